@@ -109,3 +109,13 @@ test("a damaged record trusts nothing, and a newer one is refused", () => {
   expect(() => isTrusted(agentHome(), "/srv/shop", "a")).toThrow(/newer release/);
   expect(() => grantTrust(agentHome(), "/srv/shop", "a")).toThrow(/newer release/);
 });
+
+test.each([
+  [PROJECT, '{ "editor_mode": "vim" }'],
+  [PROJECT.replace(".agent/config", ".claude/settings"), '{ "editorMode": "vim" }'],
+  ["home/.claude/settings.json", '{ "editorMode": "vim" }'],
+])("the editor's mode in %s needs no trust", async (file, content) => {
+  const { workspace } = place({ [file]: content });
+  const { settings, warnings } = await loadSettings(at(workspace));
+  expect([settings.editorMode, warnings]).toEqual(["vim", []]);
+});

@@ -234,5 +234,6 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
     },
     branch: () => currentBranch(openWorkspace()),
     notify: () => opened().settings.notify,
+    prefersVim: () => opened().settings.editorMode === "vim",
   };
 }

@@ -63,6 +63,7 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
     pastes,
     commands: () => [...listCommands(host.skills()), ...host.skills(), ...promptCommands(host.mcp())],
     skills: host.skills,
+    usesVim: host.prefersVim,
     cwd: () => session.overview().cwd,
     reloadCommands: host.reloadSkills,
     mentions: () => [

@@ -77,6 +77,8 @@ export interface Host {
   branch(): string | undefined;
   /** Whether to ring when the session waits for a person. */
   notify(): boolean;
+  /** Whether the settings ask for Vim's keys. */
+  prefersVim(): boolean;
 }
 
 export interface TrustQuestion {

@@ -4,7 +4,7 @@ import { EFFORTS } from "../../core/model.ts";
 import { isObject } from "../../lib/json.ts";
 import { type Field, items, members, remark } from "../json.ts";
 import { readFields, serversIn } from "../servers.ts";
-import type { Layer } from "../settings/layer.ts";
+import { EDITOR_MODES, type Layer } from "../settings/layer.ts";
 import { folded, nearMiss } from "../settings/spelling.ts";
 import { importHooks } from "./claude-hooks.ts";
 import { addPermissions, importPermissions } from "./claude-permissions.ts";
@@ -56,6 +56,7 @@ export function importClaudeSettings(root: Field, anchor: string, isUsers = fals
       else if (key === "model" && isUsers && CLAUDE_MODEL.test(field.node.value))
         layer.model = field.node.value.replace(/\[1m\]$/i, "");
       else if (key === "effortlevel" && isUsers && EFFORTS.includes(field.node.value)) layer.effort = field.node.value;
+      else if (key === "editormode" && EDITOR_MODES.includes(field.node.value)) layer.editorMode = field.node.value;
       else if (key === "disableallhooks") found.disablesHooks = field.node.value === true;
       else if (key === "disabledmcpjsonservers") found.disabledServers = items(field).map(({ node }) => node.value);
       else if (nearMiss(written, ["permissions", "deny"]))

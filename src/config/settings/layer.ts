@@ -11,6 +11,9 @@ import { findSlips, parseRule, toolName } from "./rule.ts";
 
 export type HookEvent = "before_tool" | "after_tool" | "end";
 
+export const EDITOR_MODES = ["normal", "vim"] as const;
+export type EditorMode = (typeof EDITOR_MODES)[number];
+
 export interface Hook {
   command: string;
   /** Names, which may hold `*`. Absent means every tool. */
@@ -69,6 +72,7 @@ export interface Layer {
   verify?: string[];
   notes?: boolean;
   notify?: boolean;
+  editorMode?: EditorMode;
   maxTasks?: number;
   worktree?: { copy?: string[]; setup?: string };
   languageServers?: boolean;
@@ -123,6 +127,7 @@ const readKeys = object({
   verify: list(text),
   notes: flag,
   notify: flag,
+  editorMode: choice(EDITOR_MODES),
   maxTasks: number("a whole number, 1 or more", (value) => Number.isSafeInteger(value) && value > 0),
   worktree: object({ copy: list(text), setup: text }),
   languageServers: flag,

@@ -12,6 +12,7 @@ import { describeSettings } from "../trust/enables.ts";
 import { readProject, type TrustRequest } from "../trust/project.ts";
 import { isTrusted } from "../trust/trust.ts";
 import {
+  type EditorMode,
   type Hook,
   type HookEvent,
   type Layer,
@@ -40,6 +41,7 @@ export interface Settings {
   notes: boolean;
   /** Whether to ring the bell when waiting for a person. */
   notify: boolean;
+  editorMode: EditorMode;
   /** How many background tasks run at once. */
   maxTasks: number;
   /** For a task's worktree: patterns of the ignored files to copy into it, and a command that makes it ready. */
@@ -137,6 +139,7 @@ function merge(
     verify: last("verify") ?? [],
     notes: last("notes") ?? true,
     notify: last("notify") ?? true,
+    editorMode: last("editorMode") ?? "normal",
     maxTasks: last("maxTasks") ?? 4,
     worktree: {
       copy: all(({ worktree }) => worktree?.copy),

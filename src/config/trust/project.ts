@@ -38,7 +38,7 @@ export async function readProject(locations: Locations, readsImports?: boolean):
   const [file, usersFile] = [path.join(workspace, ".agent", "config.json"), userSettingsFile(agentHome)];
   const isUsers = realPath(file) === realPath(usersFile);
   const { layer, warnings } = isUsers ? { layer: {}, warnings: [] as string[] } : await readLayer(file);
-  const { deny, ask, notes, notify, languageServers, projects, otherAgents, ...gated }: Layer = layer;
+  const { deny, ask, notes, notify, editorMode, languageServers, projects, otherAgents, ...gated }: Layer = layer;
   const misplaced = (key: string): number =>
     warnings.push(`${file}: "${key}" is ignored here. Move it to ${usersFile}.`);
   if (projects) misplaced("projects");
@@ -66,6 +66,7 @@ export async function readProject(locations: Locations, readsImports?: boolean):
     ...imported
   } = combine(files, importing ? findOutsideImports(locations) : []);
   const open: Layer = { deny, ask, notes, notify, languageServers, ...closes };
+  open.editorMode = editorMode ?? files.findLast((each) => each.layer.editorMode)?.layer.editorMode;
   addPermissions(open, { deny: alsoDenied, ask: alsoAsked });
 
   const disabled = files.flatMap(({ disabledServers = [] }) => disabledServers);

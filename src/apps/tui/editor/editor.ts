@@ -41,6 +41,7 @@ export interface EditorSources {
   commands(): { name: string; description: string; argumentHint?: string }[];
   skills(): { name: string; description: string }[];
   cwd(): string;
+  usesVim?(): boolean;
   /** Called when a command is begun. `commands` may give more afterwards. */
   reloadCommands?(): Promise<void>;
   /** Each list is shown as it arrives, so that a slow one holds up no other. */
@@ -55,10 +56,19 @@ export interface EditorSources {
 const LONGEST_DRAFT = 20_000;
 const NEWLINE_KEYS = ["ctrl+j", "alt+enter", "shift+enter", "ctrl+enter"];
 const STEPS: Record<string, number> = { up: -1, "ctrl+p": -1, down: 1, "ctrl+n": 1 };
+const VIM_EDITS: Record<string, Edit> = {
+  h: { type: "move", motion: "left" },
+  l: { type: "move", motion: "right" },
+  0: { type: "move", motion: "lineStart" },
+  $: { type: "move", motion: "lineEnd" },
+  x: { type: "delete", motion: "right" },
+  u: { type: "undo" },
+};
 
 export function createEditor(sources: EditorSources): Editor {
   const { history, pastes } = sources;
   let buffer = EMPTY;
+  let isInserting = true;
   let completion: Completion | undefined;
   const mentions: Mention[][] = [];
   /** Set while an earlier prompt is shown in place of the draft. */
@@ -158,6 +168,21 @@ export function createEditor(sources: EditorSources): Editor {
     return editFor(key);
   }
 
+  function pressInVim({ name, text }: Key): boolean {
+    if (isInserting) {
+      isInserting = name !== "escape";
+      return !isInserting;
+    }
+    if (name !== "text") return false;
+    for (const letter of text) {
+      const change = VIM_EDITS[letter];
+      if (isInserting) edit({ type: "insert", text: letter });
+      else if (change) edit(change);
+      else isInserting = letter === "i";
+    }
+    return true;
+  }
+
   function setText(text: string): void {
     recalled = undefined;
     show(text);
@@ -173,6 +198,7 @@ export function createEditor(sources: EditorSources): Editor {
     },
     setText,
     press(key) {
+      if (sources.usesVim?.() && pressInVim(key)) return true;
       if (completion && pressInCompletion(key, completion)) return true;
       const step = STEPS[key.name];
       const change = toEdit(key);
