@@ -15,20 +15,9 @@ import { deniesPath, rulesFor } from "../../guardrails/rules.ts";
 import { isSecretFile } from "../../guardrails/secrets/secrets.ts";
 import { isInside, realPath } from "../../lib/paths.ts";
 import { firstFew, formatBytes, plural } from "../../lib/text/format.ts";
-
-export interface Finding {
-  status: "ok" | "warning" | "fault";
-  /** For all but `ok`, it says how to mend it. */
-  detail: string;
-  /** One line for each thing that `detail` counts. */
-  items?: string[];
-}
-
-const finding = (warnings: string[], detail: string, items: string[] = []): Finding => ({
-  status: warnings.length ? "warning" : "ok",
-  detail: warnings.join(" ") || detail,
-  items: items.length ? items : undefined,
-});
+import { type Finding, finding } from "./doctor-finding.ts";
+import { checkServers } from "./doctor-servers.ts";
+import { checkSubfolders } from "./doctor-subfolders.ts";
 
 /** By id. A row with nothing to say of other agents is left out. */
 export async function checkFiles(locations: Locations, bundledDir: string): Promise<Record<string, Finding>> {
@@ -51,17 +40,20 @@ export async function checkFiles(locations: Locations, bundledDir: string): Prom
     ...user.flatMap((each) => describeImport(each, false)),
     ...project.flatMap((each) => describeImport(each, loaded?.untrusted !== undefined)),
   ];
+  const below = await checkSubfolders(search, { instructions, skills, kinds: agents.kinds });
+  const switchedOff = project.flatMap(({ disabledServers = [] }) => disabledServers);
+  const servers = loaded && (await checkServers(locations, loaded, switchedOff));
   const described = describedLength(agents.kinds);
   const withRules = [...user, ...project].flatMap(({ layer }) => Object.keys(layer.commandRules ?? {}));
   const commandFolders = [claudeHome(locations), `${workspace}/.claude`].flatMap((folder) => [
     realPath(`${folder}/commands`),
     realPath(`${folder}/skills`),
   ]);
-  const ignored = [
+  const passedOver = [
     ...[...user, ...project].flatMap((each) => each.ignored),
     ...(otherAgents ? findUnreadFiles(locations) : []),
     ...instructions.ignored,
-    ...skills.flatMap(({ file, ignored }) => {
+    ...[...skills, ...below.skills].flatMap(({ file, ignored }) => {
       const isImported = withRules.includes(file) || commandFolders.some((folder) => isInside(folder, file));
       const fields = ignored.filter((field) => !isImported || field !== "allowed-tools");
       return fields.length ? `${file}: not honoured: ${fields.join(", ")}.` : [];
@@ -73,7 +65,10 @@ export async function checkFiles(locations: Locations, bundledDir: string): Prom
         ? `${file}: the model sees ${described} characters of its description. Shorten it.`
         : [],
     ),
+    ...(servers?.ignored ?? []),
+    ...below.ignored,
   ];
+  const ignored = [...new Set(passedOver)];
   const commands = skills.filter(({ format }) => format === "command").length;
   const custom = agents.kinds.filter(({ file }) => file);
   return {
@@ -96,6 +91,8 @@ export async function checkFiles(locations: Locations, bundledDir: string): Prom
         custom.map(({ name, file }) => `${file}: ${name}`),
       ),
     }),
+    ...(below.row && { subfolders: below.row }),
+    ...(servers?.row && { mcp: servers.row }),
     ...(!otherAgents && { imported: finding([], 'nothing, since "other_agents" is false in your settings') }),
     ...(taken.length > 0 && { imported: finding([], `settings from ${plural(taken.length, "file")}`, taken) }),
     ...(ignored.length > 0 && {

@@ -1,5 +1,5 @@
 import type { Flags } from "../../core/options.ts";
-import type { Finding } from "./doctor-files.ts";
+import type { Finding } from "./doctor-finding.ts";
 // `agent doctor --live`: real requests, with the user's key, of the kinds that a run depends on.
 
 import { randomInt, randomUUID } from "node:crypto";

@@ -12,12 +12,14 @@ import { resolveOptions } from "../../session/options.ts";
 import { bundledSkills, findProjectPaths } from "../../session/paths.ts";
 import { adviseOnKey, checkProvider, missingKey, serverFor } from "../../session/provider.ts";
 import { ripgrepPath } from "../../workspace/files/ripgrep.ts";
-import { checkFiles, type Finding } from "./doctor-files.ts";
+import { checkFiles } from "./doctor-files.ts";
+import type { Finding } from "./doctor-finding.ts";
 import type { DataFlags } from "./flags.ts";
 import { inform, print, table } from "./print.ts";
 
 const MARKS = { ok: "✓", warning: "!", fault: "✗" };
 const SERVER_TIMEOUT_MS = 5000;
+const MAX_SHOWN = 40;
 
 const ok = (detail: string): Finding => ({ status: "ok", detail });
 const fault = (detail: string): Finding => ({ status: "fault", detail });
@@ -45,10 +47,15 @@ export const describeSetUp = async (cwd: string, workspace: string): Promise<[st
 type Chosen = { cwd: string; model?: string };
 type NamedFinding = Finding & { id: string };
 
+const shorten = (items: string[]): string[] =>
+  items.length > MAX_SHOWN + 1
+    ? [...items.slice(0, MAX_SHOWN), `and ${items.length - MAX_SHOWN} more, which "agent doctor --output json" lists`]
+    : items;
+
 const toRows = (findings: NamedFinding[], workspace: string): [string, string][] =>
   findings.flatMap(({ id, status, detail, items = [] }): [string, string][] => [
     [`${MARKS[status]} ${id}`, detail],
-    ...items.map((item): [string, string] => ["", `- ${item.replaceAll(`${workspace}/`, "")}`]),
+    ...shorten(items).map((item): [string, string] => ["", `- ${item.replaceAll(`${workspace}/`, "")}`]),
   ]);
 
 async function examine(chosen: Chosen, workspace: string): Promise<NamedFinding[]> {
