@@ -1,6 +1,6 @@
 import type { BackgroundJob } from "../../../core/session.ts";
 import { plural } from "../../../lib/text/format.ts";
-import { escapeControls, oneLine } from "../../../lib/text/strings.ts";
+import { escapeControls } from "../../../lib/text/strings.ts";
 import type { Choice } from "../dialog/dialog.ts";
 import { style } from "../render/style.ts";
 import { wrap } from "../render/wrap.ts";
@@ -33,17 +33,6 @@ function describeJob(job: BackgroundJob, width: number): string[] {
 export function describeRunning(all: BackgroundJob[]): string {
   const { length } = all.filter(({ running }) => running);
   return length ? plural(length, "job") : "";
-}
-
-/** Gives a function that says, once for each, which jobs have ended by themselves. */
-export function createJobReporter(): (all: BackgroundJob[]) => { failed: boolean; text: string }[] {
-  const reported = new Set<number>();
-  return (all) =>
-    all.flatMap(({ id, command, exit }) => {
-      if (typeof exit !== "number" || reported.has(id)) return [];
-      reported.add(id);
-      return [{ failed: exit !== 0, text: `Job ${id} ended with exit ${exit}: ${oneLine(command, 60)} · see /jobs` }];
-    });
 }
 
 export const jobs: Command = {

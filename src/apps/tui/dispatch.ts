@@ -1,0 +1,60 @@
+import { listCommands } from "./commands/all.ts";
+import type { CommandContext } from "./commands/command.ts";
+import { describeUnknown, findAdvice } from "./commands/other-names.ts";
+import type { Conversation } from "./conversation.ts";
+import type { Pastes } from "./editor/pastes.ts";
+import { promptCommands } from "./mcp.ts";
+import { buildPrompt, type Intent, toIntent } from "./prompt.ts";
+
+/** Hands typed text to whatever it is meant for: the model, the shell or a slash command. */
+export interface Dispatcher {
+  /** Says whether it could. `onTaken` is called before anything starts. */
+  send(text: string, later?: boolean, onTaken?: () => void): boolean;
+  /** To the model, whatever the text starts with. */
+  sendPrompt(text: string): void;
+}
+
+export interface DispatchHooks {
+  conversation: Conversation;
+  pastes: Pastes;
+  context(): CommandContext;
+  shell(command: string): Promise<void>;
+  /** Runs a slash command that need not wait for the agent. */
+  attempt(act: () => Promise<void>): void;
+  onPrompt(): void;
+}
+
+/** In Claude Code, a line that starts with `#` once went into the memory. */
+const MEMORY_HINT = "A # line is sent as any prompt. To keep it, use /memory add <text>, or ask for it in CLAUDE.md.";
+
+export function createDispatcher({ conversation, pastes, context, ...hooks }: DispatchHooks): Dispatcher {
+  function sendPrompt(text: string, intent: Intent, later: boolean): void {
+    hooks.onPrompt();
+    const { host, session, ask } = context();
+    const sources = { host, cwd: session.overview().cwd, ask, expand: pastes.expand, held: pastes.held };
+    conversation.send({ text, prompt: (signal) => buildPrompt(text, intent, { ...sources, signal }) }, later);
+  }
+
+  function send(text: string, later = false, onTaken?: () => void): boolean {
+    const { host, note } = context();
+    const intent = toIntent(text, listCommands(host.skills()), host.skills(), promptCommands(host.mcp()));
+    if (intent.kind === "unknown") {
+      note("warning", describeUnknown(intent.name));
+      // A typo stays to be mended. Another agent's command would only run into what is typed next.
+      const isAnswered = findAdvice(intent.name) !== undefined;
+      if (isAnswered) onTaken?.();
+      return isAnswered;
+    }
+    onTaken?.();
+    if (/^# ?[^#\d\s].*$/.test(text)) note("accent", MEMORY_HINT);
+    if (intent.kind === "shell") conversation.send({ text, act: () => hooks.shell(pastes.expand(intent.command)) });
+    else if (intent.kind === "command") {
+      const act = async (): Promise<void> => intent.command.run(context(), pastes.expand(intent.args));
+      if (intent.command.waits || later) conversation.send({ text, act });
+      else hooks.attempt(act);
+    } else sendPrompt(text, intent, later);
+    return true;
+  }
+
+  return { send, sendPrompt: (text) => sendPrompt(text, { kind: "prompt" }, false) };
+}
