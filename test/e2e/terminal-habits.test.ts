@@ -166,8 +166,8 @@ test("other names of slash commands work or point to ours, and /plan sends its w
   await turn(t, "/usage", "This session");
   await turn(t, "/allowed-tools", /Ask +bash\(git push \*\)/);
   await turn(t, "# use bun", /\/memory add.*Noted\./s);
-  await t.submit("/vim");
-  await t.shows("There is no /vim. Ctrl+G");
+  await t.submit("/theme");
+  await t.shows("There is no /theme. The colours");
   await t.idle();
   await t.submit("/plan the move");
   await t.shows("Go ahead with this plan?");

@@ -185,6 +185,7 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
     note: transcript().note,
     show: transcript().show,
     copy: stage.copy,
+    toggleVim: draft.toggleVim,
     setDraft: (sent) => draft.add([toDraft(sent, session().overview().cwd, pastes)]),
   });
 
@@ -225,6 +226,7 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
           work={since === undefined ? undefined : { activity: transcript().activity(), since, now: Date.now() }}
           waiting={conversation.waiting()}
           buffer={editor.buffer()}
+          vim={editor.vim()}
           completion={editor.completion()}
           usage={editor.usage()}
           overview={session().overview()}

@@ -15,6 +15,8 @@ export interface Draft {
   history: History;
   pastes: Pastes;
   hasText(): boolean;
+  /** Says whether Vim's keys are on now. */
+  toggleVim(): boolean;
   /** Puts these before what has been typed. */
   add(texts: string[]): void;
   searchHistory(): Promise<void>;
@@ -25,13 +27,16 @@ export interface Draft {
 export function openDraft(host: Host, stage: Stage, cwd: () => string): Draft {
   const history = openHistory(host.home, host.redact);
   const pastes = createPastes();
+  /** What `/vim` chose, which beats the settings. */
+  let choseVim: boolean | undefined;
+  const usesVim = (): boolean => choseVim ?? host.prefersVim();
   const editor = createEditor({
     history,
     pastes,
     cwd,
     commands: () => [...listCommands(host.skills()), ...host.skills(), ...promptCommands(host.mcp())],
     skills: host.skills,
-    usesVim: host.prefersVim,
+    usesVim,
     reloadCommands: host.reloadSkills,
     mentions: () => [
       host.files().then(listPaths),
@@ -49,6 +54,10 @@ export function openDraft(host: Host, stage: Stage, cwd: () => string): Draft {
     history,
     pastes,
     hasText: () => editor.buffer().text !== "",
+    toggleVim() {
+      choseVim = !usesVim();
+      return choseVim;
+    },
     add(texts) {
       if (texts.length) editor.setText([...texts, editor.buffer().text].filter(Boolean).join("\n"));
     },

@@ -1,5 +1,6 @@
 import type { Conversation } from "./conversation.ts";
 import type { Editor } from "./editor/editor.ts";
+import { isAtRest } from "./editor/vim/vim.ts";
 import type { Key } from "./terminal/keys.ts";
 
 export interface Actions {
@@ -36,6 +37,7 @@ export function createKeyboard(editor: Editor, conversation: Conversation, actio
     const { name } = key;
     const isEmpty = !editor.buffer().text;
     const isBusy = conversation.busySince() !== undefined;
+    const vim = editor.vim();
     const isSecond = performance.now() - escapedAt < SECOND_ESCAPE_MS;
     escapedAt = -Infinity;
 
@@ -59,8 +61,14 @@ export function createKeyboard(editor: Editor, conversation: Conversation, actio
       "ctrl+v": actions.pasteImage,
       "alt+p": actions.chooseModel,
     };
-    // Stopping the agent is more urgent than anything the editor would do with the key.
-    if (isBusy && (name === "escape" || name === "ctrl+c")) conversation.interrupt();
+    if (vim && !isAtRest(vim) && name === "escape") {
+      editor.press(key);
+      // It counts towards a rewind, but a spare Esc from habit must not clear a draft.
+      if (isEmpty && !isBusy) escapedAt = performance.now();
+    } else if (vim && isAtRest(vim) && name === "text" && key.text.startsWith("/")) actions.searchHistory();
+    else if (vim && isAtRest(vim) && key.text === "?") actions.showKeys();
+    // Stopping the agent is more urgent than anything else that the editor would do with the key.
+    else if (isBusy && (name === "escape" || name === "ctrl+c")) conversation.interrupt();
     else if (isEmpty && name === "up" && conversation.waiting().length) editor.setText(conversation.takeBack() ?? "");
     else if (isEmpty && name === "ctrl+b") actions.detach();
     else if (isEmpty && name === "ctrl+d") actions.quit();

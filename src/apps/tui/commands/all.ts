@@ -14,6 +14,7 @@ import { clear, goOn, rename, resume, rewind, undo } from "./sessions.ts";
 import { effort, mode, plan, strategy } from "./settings.ts";
 import { copy, exportConversation } from "./share.ts";
 import { task, tasks } from "./tasks.ts";
+import { vim } from "./vim.ts";
 
 const KEYS: [string, string][] = [
   ["Enter", "Send; while the agent works, steer its next step"],
@@ -102,6 +103,7 @@ export const COMMANDS: Command[] = [
   mcp,
   cost,
   permissions,
+  vim,
   doctor,
   init,
   exit,
@@ -127,6 +129,7 @@ const GIVE_WAY = [
   notes,
   strategy,
   retract,
+  vim,
 ];
 
 export const listCommands = (skills: { name: string }[]): Command[] =>

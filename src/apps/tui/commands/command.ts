@@ -26,6 +26,8 @@ export interface CommandContext {
   tasks: TaskWatch;
   /** Puts a prompt in the editor, with its attachments. */
   setDraft(prompt: Prompt): void;
+  /** Says whether Vim's keys are on now. */
+  toggleVim(): boolean;
   /** Puts text on the clipboard, and says whether that is known to have worked. */
   copy(text: string): Promise<boolean>;
   quit(): void;

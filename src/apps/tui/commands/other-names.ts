@@ -27,7 +27,6 @@ const INSTEAD: [names: string[], advice: string][] = [
   [["plugin", "plugins"], "Copy a plugin's skills to ~/.agents/skills, and add its servers with agent mcp add."],
   [["reload-skills"], "New skills and commands are found as you type."],
   [["output-style"], "Say how to write in AGENTS.md or CLAUDE.md."],
-  [["vim"], "Ctrl+G opens the draft in $EDITOR."],
   [["theme", "color"], "The colours are those of your terminal's theme."],
   [["terminal-setup", "keybindings"], "Ctrl+J starts a new line in any terminal, and /help lists the keys."],
   [["ide"], 'An editor connects through "agent acp".'],

@@ -21,6 +21,9 @@ export type Edit =
 
 export const EMPTY: TextBuffer = { text: "", caret: 0, killed: "", past: [] };
 
+/** Laying out more than this for each key would be felt. */
+export const LONGEST_DRAFT = 20_000;
+
 const UNDO_DEPTH = 100;
 const WORD = /[\p{L}\p{N}\p{M}_]/u;
 
@@ -58,7 +61,7 @@ function skipRight(text: string, from: number, skips: (unit: string) => boolean)
   return at;
 }
 
-const isWord = (unit: string): boolean => WORD.test(unit);
+export const isWord = (unit: string): boolean => WORD.test(unit);
 const isGap = (unit: string): boolean => !isWord(unit);
 const isSpace = (unit: string): boolean => !unit.trim();
 
@@ -81,14 +84,18 @@ function target({ text, caret }: TextBuffer, motion: Motion): number {
   }
 }
 
+/** The earlier states, once this one is among them. */
+export const remember = ({ text, caret, past }: TextBuffer): TextBuffer["past"] =>
+  [...past, { text, caret }].slice(-UNDO_DEPTH);
+
 function replace(buffer: TextBuffer, from: number, to: number, inserted: string): TextBuffer {
   const text = buffer.text.slice(0, from) + inserted + buffer.text.slice(to);
   if (from === to && !inserted) return buffer;
   // The letters of a word are undone together.
   const continuesWord = from === to && /^\w$/.test(inserted) && /\w/.test(text.charAt(from - 1));
-  const past = continuesWord ? buffer.past : [...buffer.past, { text: buffer.text, caret: buffer.caret }];
+  const past = continuesWord ? buffer.past : remember(buffer);
   // The new text may have joined what follows it into one grapheme.
-  return { ...buffer, text, caret: boundaryFrom(text, from + inserted.length), past: past.slice(-UNDO_DEPTH) };
+  return { ...buffer, text, caret: boundaryFrom(text, from + inserted.length), past };
 }
 
 function remove(buffer: TextBuffer, motion: Motion): { rest: TextBuffer; removed: string } {

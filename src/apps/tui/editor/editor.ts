@@ -1,6 +1,6 @@
 import type { Key } from "../terminal/keys.ts";
 import { editFor } from "./bindings.ts";
-import { applyEdit, type Edit, EMPTY, type TextBuffer } from "./buffer.ts";
+import { applyEdit, type Edit, EMPTY, LONGEST_DRAFT, type TextBuffer } from "./buffer.ts";
 import {
   listOutside,
   type Mention,
@@ -15,6 +15,8 @@ import { mentionDroppedImages } from "./dropped.ts";
 import type { History } from "./history.ts";
 import { layOut, toOffset, toPoint } from "./layout.ts";
 import type { Pastes } from "./pastes.ts";
+import { pressInVim } from "./vim/keys.ts";
+import { INSERTING, settle, type Vim } from "./vim/vim.ts";
 
 export interface Completion {
   word: Word;
@@ -26,6 +28,8 @@ export interface Completion {
 export interface Editor {
   buffer(): TextBuffer;
   completion(): Completion | undefined;
+  /** Absent unless Vim's keys are on. */
+  vim(): Vim | undefined;
   /** What a command takes, while only its name has been typed. */
   usage(): string | undefined;
   /** Says whether the key was used. Enter, Tab and Esc are left to the caller unless they have work to do here. */
@@ -52,23 +56,13 @@ export interface EditorSources {
   onChange(): void;
 }
 
-/** Laying out more than this for each key would be felt, so it is folded like a paste. */
-const LONGEST_DRAFT = 20_000;
 const NEWLINE_KEYS = ["ctrl+j", "alt+enter", "shift+enter", "ctrl+enter"];
 const STEPS: Record<string, number> = { up: -1, "ctrl+p": -1, down: 1, "ctrl+n": 1 };
-const VIM_EDITS: Record<string, Edit> = {
-  h: { type: "move", motion: "left" },
-  l: { type: "move", motion: "right" },
-  0: { type: "move", motion: "lineStart" },
-  $: { type: "move", motion: "lineEnd" },
-  x: { type: "delete", motion: "right" },
-  u: { type: "undo" },
-};
 
 export function createEditor(sources: EditorSources): Editor {
   const { history, pastes } = sources;
   let buffer = EMPTY;
-  let isInserting = true;
+  let vim = INSERTING;
   let completion: Completion | undefined;
   const mentions: Mention[][] = [];
   /** Set while an earlier prompt is shown in place of the draft. */
@@ -113,6 +107,7 @@ export function createEditor(sources: EditorSources): Editor {
     const text = whole.length > LONGEST_DRAFT ? pastes.fold(pastes.expand(whole)) : whole;
     buffer = applyEdit(buffer, { type: "replace", from: 0, to: buffer.text.length, text });
     completion = undefined;
+    if (sources.usesVim?.()) ({ vim, buffer } = settle({ vim: { ...vim, opening: undefined }, buffer }));
   }
 
   function recall(step: number): void {
@@ -168,19 +163,26 @@ export function createEditor(sources: EditorSources): Editor {
     return editFor(key);
   }
 
-  function pressInVim({ name, text }: Key): boolean {
-    if (isInserting) {
-      isInserting = name !== "escape";
-      return !isInserting;
-    }
-    if (name !== "text") return false;
-    for (const letter of text) {
-      const change = VIM_EDITS[letter];
-      if (isInserting) edit({ type: "insert", text: letter });
-      else if (change) edit(change);
-      else isInserting = letter === "i";
-    }
-    return true;
+  function pressPlain(key: Key): boolean {
+    if (completion && pressInCompletion(key, completion)) return true;
+    const step = STEPS[key.name];
+    const change = toEdit(key);
+    if (step) moveVertically(step);
+    if (change) edit(change);
+    return Boolean(step || change);
+  }
+
+  function pressWithVim(key: Key): boolean {
+    const { left, ...next } = pressInVim({ vim, buffer }, key);
+    ({ vim, buffer } = next);
+    if (vim.mode === "insert") return !left || pressPlain(left);
+    completion = undefined;
+    if (!left) return true;
+    // Enter sends, even with the cursor after a backslash.
+    const isUsed = left.name !== "enter" && pressPlain(left);
+    completion = undefined;
+    ({ vim, buffer } = settle({ vim, buffer }));
+    return isUsed;
   }
 
   function setText(text: string): void {
@@ -190,6 +192,7 @@ export function createEditor(sources: EditorSources): Editor {
 
   return {
     buffer: () => buffer,
+    vim: () => (sources.usesVim?.() ? vim : undefined),
     completion: () => (completion?.suggestions.length ? completion : undefined),
     usage() {
       const [, typed] = /^\/(\S+) $/.exec(buffer.text) ?? [];
@@ -197,18 +200,11 @@ export function createEditor(sources: EditorSources): Editor {
       return hint && `/${typed} ${hint}`;
     },
     setText,
-    press(key) {
-      if (sources.usesVim?.() && pressInVim(key)) return true;
-      if (completion && pressInCompletion(key, completion)) return true;
-      const step = STEPS[key.name];
-      const change = toEdit(key);
-      if (step) moveVertically(step);
-      if (change) edit(change);
-      return Boolean(step || change);
-    },
+    press: (key) => (sources.usesVim?.() ? pressWithVim(key) : pressPlain(key)),
     take() {
       const { text } = buffer;
       if (text.trim()) history.add(pastes.expand(text));
+      vim = { ...vim, mode: "insert", pending: "" };
       setText("");
       return text;
     },

@@ -50,5 +50,8 @@ export function placeholderAround(text: string, at: number): { from: number; to:
   return spans.find(({ from, to }) => from <= at && at < to);
 }
 
+/** Every second part is a placeholder. */
+export const splitAtPlaceholders = (text: string): string[] => text.split(new RegExp(`(${PLACEHOLDER.source})`));
+
 export const markPlaceholders = (text: string, mark: (placeholder: string) => string): string =>
   text.replace(PLACEHOLDER, (placeholder) => mark(placeholder));

@@ -26,12 +26,14 @@ interface ActivityProps {
   /** When the work began. */
   since: number;
   now: number;
+  /** In Vim mode, the first Esc may only leave insert mode. */
+  needsTwoEscapes?: boolean;
   width: number;
   height: number;
 }
 
 /** What the agent is doing at this moment: the unsettled end of its answer, its calls, and a line that turns. */
-export function ActivityView({ activity, since, now, width, height }: ActivityProps): ReactNode {
+export function ActivityView({ activity, since, now, needsTwoEscapes, width, height }: ActivityProps): ReactNode {
   const { text, thinking, tasks, plan, retry, isExpanded } = activity;
   const spinner = style.accent(SPINNER.charAt(Math.floor(now / TICK_MS) % SPINNER.length));
   const outputRows = isExpanded ? Math.max(1, height - tasks.length - 4) : OUTPUT_ROWS;
@@ -44,7 +46,7 @@ export function ActivityView({ activity, since, now, width, height }: ActivityPr
   const canExpand = Boolean(thinking) || tasks.some((task) => task.output);
   const hints = dotted([
     formatSeconds(now - since),
-    "esc interrupt",
+    needsTwoEscapes ? "esc twice interrupt" : "esc interrupt",
     canExpand && `ctrl+o ${isExpanded ? "fold" : "expand"}`,
     tasks.some(
       ({ name, parent, startedAt = now }) => name === "bash" && !parent && now - startedAt > LONG_COMMAND_MS,

@@ -5,6 +5,7 @@ import { escapeControls, oneLine } from "../../../lib/text/strings.ts";
 import type { Waiting } from "../conversation.ts";
 import type { TextBuffer } from "../editor/buffer.ts";
 import type { Completion } from "../editor/editor.ts";
+import { findSelection, isAtRest, type Vim } from "../editor/vim/vim.ts";
 import { cut, GUTTER, windowStart } from "../lines.ts";
 import { style } from "../render/style.ts";
 import type { Activity } from "../transcript/transcript.ts";
@@ -24,6 +25,7 @@ export interface ChatProps {
   work: { activity: Activity; since: number; now: number } | undefined;
   waiting: Waiting[];
   buffer: TextBuffer;
+  vim: Vim | undefined;
   completion: Completion | undefined;
   usage: string | undefined;
   overview: Overview;
@@ -43,19 +45,20 @@ export const draftWidth = (width: number): number => width - 2 * GUTTER;
 
 /** The live region. The activity is at its top, so that is what gives way on a small screen. */
 export function ChatView(props: ChatProps): ReactNode {
-  const { work, waiting, buffer, overview, width, rows } = props;
+  const { work, waiting, buffer, vim, overview, width, rows } = props;
   const statusRows = props.statusRows.slice(0, Math.floor(rows / 8));
   const room = rows - CHROME_ROWS - statusRows.length;
   const half = Math.max(1, Math.floor(room / 2));
   return (
     <Box flexDirection="column">
-      {work && <ActivityView {...work} width={width} height={room - 1} />}
+      {work && <ActivityView {...work} needsTwoEscapes={vim && !isAtRest(vim)} width={width} height={room - 1} />}
       <Lines lines={waitingLines(waiting, width)} />
       <Panel color={MODE_COLORS[overview.mode]}>
         <Input
           mark={buffer.text.startsWith("!") ? style.code("$") : style.bold("❯")}
           text={buffer.text}
           caret={buffer.caret}
+          selection={vim && findSelection({ vim, buffer })}
           hint={work ? "Enter steers, Tab queues for later" : "Ask, or describe a change"}
           width={draftWidth(width)}
           height={half}
@@ -69,13 +72,13 @@ export function ChatView(props: ChatProps): ReactNode {
 }
 
 function Footer(props: ChatProps): ReactNode {
-  const { notice, completion, usage, overview, branch, background, statusRows, width, rows } = props;
+  const { notice, completion, usage, vim, overview, branch, background, statusRows, width, rows } = props;
   if (notice) return <Text color="yellow">{notice}</Text>;
   if (completion) return <Lines lines={suggestionLines(completion, rows, width - GUTTER)} />;
   if (usage) return <Lines lines={[cut(style.dim(escapeControls(oneLine(usage, width))), width - GUTTER)]} />;
   return (
     <>
-      <Status overview={overview} branch={branch} background={background} />
+      <Status vim={vim} overview={overview} branch={branch} background={background} />
       <Lines lines={statusRows.map((row) => cut(row, width - GUTTER))} />
     </>
   );

@@ -4,6 +4,7 @@ import type { Mode } from "../../../core/permissions.ts";
 import type { Overview } from "../../../core/session.ts";
 import { formatCost, formatDuration } from "../../../lib/text/format.ts";
 import { escapeControls, oneLine } from "../../../lib/text/strings.ts";
+import type { Vim } from "../editor/vim/vim.ts";
 import { dotted } from "../lines.ts";
 
 export const MODE_COLORS: Record<Mode, string> = {
@@ -18,13 +19,14 @@ const LONGEST_BRANCH = 24;
 const CROWDED_PERCENT = 80;
 
 interface StatusProps {
+  vim: Vim | undefined;
   overview: Overview;
   branch: string | undefined;
   background: string[];
 }
 
 /** One row where it fits, and more where it does not. */
-export function Status({ overview, branch, background }: StatusProps): ReactNode {
+export function Status({ vim, overview, branch, background }: StatusProps): ReactNode {
   const { mode, strategy, model, effort, context, cost, elapsedMs } = overview;
   // Compaction can come long before the window is full, and it is what the user will notice.
   const percent = Math.min(100, Math.round((100 * context.used) / context.compactAt));
@@ -37,6 +39,11 @@ export function Status({ overview, branch, background }: StatusProps): ReactNode
   ]);
   return (
     <Box flexWrap="wrap" columnGap={3}>
+      {vim && (
+        <Text wrap="truncate" bold={vim.mode !== "insert"} dimColor={vim.mode === "insert"}>
+          {`${vim.mode.toUpperCase()} ${vim.pending}`.trim()}
+        </Text>
+      )}
       <Text wrap="truncate">
         <Text color={MODE_COLORS[mode]}>{mode}</Text>
         <Text dimColor> · {escapeControls(setting)}</Text>
