@@ -1,5 +1,6 @@
 import type { Prompt } from "../../core/entries.ts";
 import { errorMessage } from "../../core/errors.ts";
+import { isLimit } from "../../core/result.ts";
 import type { Session } from "../../core/session.ts";
 import { createApprover } from "./approver.ts";
 import { toDraft } from "./attachments.ts";
@@ -15,6 +16,7 @@ import { editExternally } from "./editor/external.ts";
 import type { Host } from "./host.ts";
 import { watchJobs } from "./job-watch.ts";
 import { type Actions, createKeyboard } from "./keyboard.ts";
+import { createLoops, describeLoops } from "./loops.ts";
 import { askAboutPlan } from "./plan-ending.ts";
 import { showSession } from "./shown-session.ts";
 import type { Stage } from "./stage.tsx";
@@ -37,12 +39,15 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
       statusLine.update();
       jobs.reset();
     },
-    onSwitch: pickUp,
+    onSwitch() {
+      loops.stopAll("its session has ended");
+      pickUp();
+    },
     onEvent(event) {
       if (["reply", "end", "compaction", "options", "shell"].includes(event.type)) statusLine.update();
       if (event.type === "outcome" && event.command) branch = host.branch();
     },
-    onJobEnd: followJobs,
+    onJobEnd: followBackground,
   });
   const { session, transcript } = shown;
   let branch = host.branch();
@@ -69,6 +74,8 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
     }),
     onResult(result) {
       shown.printEnding(result);
+      if (result.status !== "completed" && result.status !== "interrupted")
+        loops.breakOff(isLimit(result.reason) ? "a budget is used up" : `its run ended as ${result.status}`);
       void warnOfNewSettings();
       const isPlan = result.status === "completed" && session().overview().mode === "plan" && result.answer !== "";
       if (isPlan && !conversation.waiting().length) void attempt(() => offerPlan(result.answer));
@@ -76,15 +83,19 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
       ring("The agent has finished");
       if (result.status !== "interrupted" && !conversation.waiting().length) host.notifyIdle();
     },
-    onError: (message) => transcript().note("danger", message),
+    onError(message) {
+      transcript().note("danger", message);
+      loops.breakOff("it failed");
+    },
+    onInterrupt: () => loops.breakOff("you interrupted it"),
     onReturn: draft.add,
     onChange() {
       branch = host.branch();
-      followJobs();
+      followBackground();
     },
   });
 
-  const { send, sendPrompt } = createDispatcher({
+  const { send, sendPrompt, findCommand } = createDispatcher({
     conversation,
     pastes,
     context: () => context(),
@@ -93,10 +104,18 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
     onPrompt: warnOfNewSettings,
   });
 
+  const isIdle = (): boolean => attempts === 0 && conversation.busySince() === undefined;
+  const loops = createLoops({
+    isIdle,
+    // As if queued, so that a slash command too keeps the conversation busy.
+    send: (text) => send(text, true),
+    onStop: (message) => transcript().note("accent", message),
+  });
+
   const jobs = watchJobs({
     jobs: () => session().jobs(),
     note: (tone, text) => transcript().note(tone, text),
-    isIdle: () => attempts === 0 && conversation.busySince() === undefined,
+    isIdle,
     onEnded: () => attempt(goOnAfterJob),
   });
 
@@ -133,7 +152,7 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
       transcript().note("danger", errorMessage(error));
     }
     attempts--;
-    followJobs();
+    followBackground();
   }
 
   async function offerPlan(plan: string): Promise<void> {
@@ -164,10 +183,11 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
     if (session().overview().mode !== "plan" && host.reportEndedJobs()) run();
   }
 
-  function followJobs(): void {
+  function followBackground(): void {
     if (isClosing) return;
     stage.redraw();
     jobs.follow();
+    loops.follow();
   }
 
   const context = (): CommandContext => ({
@@ -180,6 +200,8 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
     sendPrompt,
     whenIdle: (text, act) => conversation.send({ text, act }),
     tasks,
+    loops,
+    findCommand,
     quit,
     ask: stage.ask,
     note: transcript().note,
@@ -231,7 +253,7 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
           usage={editor.usage()}
           overview={session().overview()}
           branch={branch}
-          background={[describeRunning(session().jobs()), countTasks(tasks.list())]}
+          background={[describeRunning(session().jobs()), countTasks(tasks.list()), describeLoops(loops.list())]}
           statusRows={statusLine.rows()}
           notice={notice}
           width={stage.width()}
@@ -244,6 +266,7 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
   return {
     async close() {
       isClosing = true;
+      loops.stopAll("its session has ended");
       tasks.close();
       statusLine.close();
       await conversation.stop();

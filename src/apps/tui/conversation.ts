@@ -39,6 +39,7 @@ export interface ConversationHooks {
   approver: ApprovalHandler;
   onResult(result: Result): void;
   onError(message: string): void;
+  onInterrupt(): void;
   /** Takes the text of jobs that will not run. */
   onReturn(texts: string[]): void;
   onChange(): void;
@@ -145,6 +146,7 @@ export function createConversation(hooks: ConversationHooks): Conversation {
     attaching.abort();
     attaching = new AbortController();
     session().interrupt();
+    hooks.onInterrupt();
     returnWaiting();
   }
 

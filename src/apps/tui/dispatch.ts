@@ -1,5 +1,5 @@
 import { listCommands } from "./commands/all.ts";
-import type { CommandContext } from "./commands/command.ts";
+import type { Command, CommandContext } from "./commands/command.ts";
 import { describeUnknown, findAdvice } from "./commands/other-names.ts";
 import type { Conversation } from "./conversation.ts";
 import type { Pastes } from "./editor/pastes.ts";
@@ -12,6 +12,7 @@ export interface Dispatcher {
   send(text: string, later?: boolean, onTaken?: () => void): boolean;
   /** To the model, whatever the text starts with. */
   sendPrompt(text: string): void;
+  findCommand: CommandContext["findCommand"];
 }
 
 export interface DispatchHooks {
@@ -35,9 +36,20 @@ export function createDispatcher({ conversation, pastes, context, ...hooks }: Di
     conversation.send({ text, prompt: (signal) => buildPrompt(text, intent, { ...sources, signal }) }, later);
   }
 
+  function read(text: string): Intent {
+    const { host } = context();
+    return toIntent(text, listCommands(host.skills()), host.skills(), promptCommands(host.mcp()));
+  }
+
+  function findCommand(text: string): Command | string | undefined {
+    const intent = read(text);
+    if (intent.kind === "unknown") return intent.name;
+    return intent.kind === "command" ? intent.command : undefined;
+  }
+
   function send(text: string, later = false, onTaken?: () => void): boolean {
-    const { host, note } = context();
-    const intent = toIntent(text, listCommands(host.skills()), host.skills(), promptCommands(host.mcp()));
+    const { note } = context();
+    const intent = read(text);
     if (intent.kind === "unknown") {
       note("warning", describeUnknown(intent.name));
       // A typo stays to be mended. Another agent's command would only run into what is typed next.
@@ -49,12 +61,13 @@ export function createDispatcher({ conversation, pastes, context, ...hooks }: Di
     if (/^# ?[^#\d\s].*$/.test(text)) note("accent", MEMORY_HINT);
     if (intent.kind === "shell") conversation.send({ text, act: () => hooks.shell(pastes.expand(intent.command)) });
     else if (intent.kind === "command") {
-      const act = async (): Promise<void> => intent.command.run(context(), pastes.expand(intent.args));
+      const args = intent.command.keepsPastes ? intent.args : pastes.expand(intent.args);
+      const act = async (): Promise<void> => intent.command.run(context(), args);
       if (intent.command.waits || later) conversation.send({ text, act });
       else hooks.attempt(act);
     } else sendPrompt(text, intent, later);
     return true;
   }
 
-  return { send, sendPrompt: (text) => sendPrompt(text, { kind: "prompt" }, false) };
+  return { send, findCommand, sendPrompt: (text) => sendPrompt(text, { kind: "prompt" }, false) };
 }

@@ -2,8 +2,9 @@ import { definitions } from "../lines.ts";
 import { style } from "../render/style.ts";
 import { addDir } from "./add-dir.ts";
 import type { Command } from "./command.ts";
-import { btw, compact, context, retract } from "./context.ts";
+import { btw, compact, context, recap, retract } from "./context.ts";
 import { jobs } from "./jobs.ts";
+import { loop } from "./loop.ts";
 import { mcp } from "./mcp.ts";
 import { memory, reflect } from "./memory.ts";
 import { model } from "./model.ts";
@@ -88,12 +89,14 @@ export const COMMANDS: Command[] = [
   task,
   tasks,
   jobs,
+  loop,
   copy,
   exportConversation,
   status,
   context,
   compact,
   btw,
+  recap,
   goOn,
   retract,
   notes,
@@ -116,6 +119,7 @@ const GIVE_WAY = [
   task,
   tasks,
   jobs,
+  loop,
   copy,
   exportConversation,
   status,
@@ -125,6 +129,7 @@ const GIVE_WAY = [
   addDir,
   reload,
   btw,
+  recap,
   reflect,
   notes,
   strategy,

@@ -2,6 +2,7 @@ import type { Prompt } from "../../../core/entries.ts";
 import type { Mode } from "../../../core/permissions.ts";
 import type { Session } from "../../../core/session.ts";
 import type { Host } from "../host.ts";
+import type { Loops } from "../loops.ts";
 import type { Stage } from "../stage.tsx";
 import type { TaskWatch } from "../task-watch.ts";
 import type { Transcript } from "../transcript/transcript.ts";
@@ -24,6 +25,9 @@ export interface CommandContext {
   /** Does something once the agent has finished. `text` stands for it in the queue. */
   whenIdle(text: string, act: () => Promise<void>): void;
   tasks: TaskWatch;
+  loops: Loops;
+  /** The built-in command that this text would run, or the name of one that does not exist. */
+  findCommand(text: string): Command | string | undefined;
   /** Puts a prompt in the editor, with its attachments. */
   setDraft(prompt: Prompt): void;
   /** Says whether Vim's keys are on now. */
@@ -38,6 +42,8 @@ export interface Command {
   description: string;
   /** Set when it changes files or the conversation, and so waits for the agent to finish. */
   waits?: boolean;
+  /** Set when its arguments are sent on as if typed, so that big pastes stay folded. */
+  keepsPastes?: boolean;
   /** May throw a `UsageError`. */
   run(context: CommandContext, args: string): void | Promise<void>;
 }

@@ -1,5 +1,5 @@
 import { UsageError } from "../../../core/errors.ts";
-import { escapeControls } from "../../../lib/text/strings.ts";
+import { escapeControls, oneLine } from "../../../lib/text/strings.ts";
 import { waitFor } from "../dialog/wait.ts";
 import { renderMarkdown } from "../render/markdown.ts";
 import { style } from "../render/style.ts";
@@ -36,6 +36,23 @@ export const btw: Command = {
       ...wrap(style.bold(`By the way: ${escapeControls(question)}`), width),
       ...renderMarkdown(answer || "The model gave no answer.", width),
     ]);
+  },
+};
+
+const RECAP_QUESTION =
+  "I have been away. In one or two short sentences of plain text: what are we working on, where does it stand, and what is next?";
+const LONGEST_RECAP = 400;
+
+export const recap: Command = {
+  name: "recap",
+  description: "Say in a line or two where this session stands",
+  async run({ ask, host, session, note, show }) {
+    if (!session.history().some(({ type }) => type === "prompt"))
+      return note("accent", "There is nothing to recap yet.");
+    const answer = await waitFor(ask, { title: "Recapping…" }, (signal) => host.askAside(RECAP_QUESTION, signal));
+    if (answer === undefined) return;
+    const text = escapeControls(oneLine(answer, LONGEST_RECAP)) || "The model gave no answer.";
+    show((width) => wrap(`${style.bold("Recap:")} ${text}`, width));
   },
 };
 
