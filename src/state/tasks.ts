@@ -47,6 +47,10 @@ export interface Task {
   conflicts?: string[];
   /** A merge is using the worktree, and will leave it at `commit`, with this new base. */
   merging?: { commit: string; base: string; at: number };
+  /** The base before an unfinished merge moved it. The commits after it are those whose messages are not merged. */
+  workBase?: string;
+  /** The commit message that the user gave, kept until a merge has used it. */
+  message?: string;
   /** When a merge last made a commit. The next one's message tells only of the work since then. */
   mergedAt?: number;
   /** There is no commit if the branch had all of its change already. */

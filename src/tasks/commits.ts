@@ -23,14 +23,22 @@ export const commitTree = (git: Git, tree: string, parents: string[], message: s
     variables: OWN_IDENTITY,
   });
 
-/** The messages of the commits after `base` that a person or the model made, the oldest first. */
-export async function listMessages(git: Git, base: string, tip: string): Promise<string[]> {
+/** The commits up to `tip` that none of `bases` has, the oldest first. Ours only save what a run left uncommitted. */
+export async function listCommits(
+  git: Git,
+  bases: string[],
+  tip: string,
+): Promise<{ message: string; isOurs: boolean }[]> {
   const format = ["-z", "--format=%ae%n%B", "--no-show-signature"];
-  const log = await git.run(["log", ...format, "--reverse", "--first-parent", "--no-merges", `${base}..${tip}`]);
+  const range = [tip, ...bases.map((base) => `^${base}`), "--"];
+  const log = await git.run(["log", ...format, "--reverse", "--first-parent", "--no-merges", ...range]);
   return log
     .split("\0")
-    .filter((entry) => entry.trim() && !entry.startsWith(`${OWN_EMAIL}\n`))
-    .map((entry) => entry.slice(entry.indexOf("\n") + 1).trim());
+    .filter((entry) => entry.trim())
+    .map((entry) => ({
+      message: entry.slice(entry.indexOf("\n") + 1).trim(),
+      isOurs: entry.startsWith(`${OWN_EMAIL}\n`),
+    }));
 }
 
 /** Commits whatever is uncommitted to the task's branch, so that it outlasts the worktree. Gives the branch's tip. */

@@ -11,20 +11,24 @@ import { sessionDir } from "../state/sessions.ts";
 import { findTask, type Task, taskDir, tasksDir, updateTask } from "../state/tasks.ts";
 import { type Git, IN_ENGLISH, openGit, splitNames } from "../workspace/checkouts/git.ts";
 import { repositoryAt } from "../workspace/root.ts";
-import { commitTree, commitWork, findBase, listMessages, settleMerge } from "./commits.ts";
+import { commitTree, commitWork, findBase, settleMerge } from "./commits.ts";
 import { discard, listInbox, MERGE_NOTE, NOTE_OPENINGS, post } from "./inbox.ts";
 import { withTask } from "./launch.ts";
-import { joinMessage, readAccount, writeMessage } from "./merge-message.ts";
+import { type CommitHook, findHooks } from "./merge-hooks.ts";
+import { describeWork } from "./merge-message.ts";
 import { fastForward, findTarget } from "./merge-target.ts";
-import { listSetup, prepareTask, runAll, withChecker } from "./prepare.ts";
+import { MAX_NAMED, tryMerged } from "./merge-trial.ts";
+import { prepareTask } from "./prepare.ts";
 import { requireRepository } from "./repair.ts";
 import { summariseTask } from "./status.ts";
 import { gitIn } from "./worktree.ts";
 
-const MAX_NAMED = 10;
 const CONFLICT_MARKER = "^(<{7}|>{7}) [0-9a-f]{40}";
 const RESOLVE =
   "Between the markers, your side comes first. Resolve each conflict in the files, keeping what both sides meant, and remove the markers. You need not commit.";
+
+/** What is kept only from one try of a merge to the next. */
+const SPENT = { message: undefined, workBase: undefined };
 
 export interface MergeRequest {
   id: string;
@@ -32,6 +36,10 @@ export interface MergeRequest {
   workspace: string;
   /** Also merge a task that did not complete. The checks must pass all the same. */
   force?: boolean;
+  /** The whole commit message, in place of the one that is written for the task. */
+  message?: string;
+  /** Run none of the user's git hooks. */
+  skipHooks?: boolean;
   signal: AbortSignal;
   progress?(text: string): void;
 }
@@ -44,6 +52,8 @@ export interface Merge {
   message: string;
   commit?: string;
   conflicts?: string[];
+  /** The git hook that refused. */
+  hook?: CommitHook;
 }
 
 export async function mergeTask(request: MergeRequest, environment: Environment): Promise<Merge> {
@@ -61,9 +71,10 @@ export async function mergeTask(request: MergeRequest, environment: Environment)
   // Each merge is checked on top of the one before.
   return inTurn(path.join(tasksDir(agentHome), `merge-${sha256(known.repository)}`), Infinity, () => {
     const summary = summariseTask(agentHome, known);
-    return withTask(agentHome, id, async (task) => {
+    return withTask(agentHome, id, async (held) => {
       if (isLocked(sessionDir(agentHome, id)))
         throw new UsageError(`Task ${id} is open in another process. Close it first.`);
+      const task = request.message ? updateTask(agentHome, id, { message: request.message.trim() }) : held;
       if (request.force || summary.status === "completed" || summary.status === "merged")
         return merge(await prepareTask(task, environment, request.signal), request, environment);
       const message = `Task ${id} is ${summary.status}, not completed. Go on with "agent task send ${id}", or if you have read its diff, add --force.`;
@@ -101,7 +112,7 @@ async function merge(given: Task, request: MergeRequest, environment: Environmen
   const { tree, conflicts, notes } = await mergeTrees(git, base, tip, head, branch);
   if (conflicts.length === 0 && tree === (await git.run(["rev-parse", `${head}^{tree}`]))) {
     discard(dir, MERGE_NOTE);
-    update({ base: tip, merged: task.merged ?? {}, conflicts: undefined });
+    update({ ...SPENT, base: tip, merged: task.merged ?? {}, conflicts: undefined });
     return { id, status: "merged", message: `There is nothing to merge: ${branch} has all of the task's change.` };
   }
   const isUpToDate = tree === (await git.run(["rev-parse", `${tip}^{tree}`]));
@@ -111,6 +122,7 @@ async function merge(given: Task, request: MergeRequest, environment: Environmen
     merging: { commit: merged, base: isUpToDate ? base : head, at: Date.now() },
     conflicts: conflicts.length > 0 ? conflicts : undefined,
     merged: undefined,
+    workBase: task.workBase ?? base,
   });
   if (conflicts.length > 0) {
     const opening = `The branch ${branch} has moved on, and has been merged into yours, with conflicts in:`;
@@ -120,36 +132,44 @@ async function merge(given: Task, request: MergeRequest, environment: Environmen
   }
   await git.run(["reset", "--hard", "--quiet", merged]);
 
-  const { failure, checks } = await withChecker(task, environment, signal, async (session) => {
-    const checks = session.checks();
-    if (checks.length > 0)
-      request.progress?.(`Checking the merged tree: ${checks.map(({ command }) => command).join(", ")}`);
-    // The other side may have brought new dependencies.
-    const setup = checks.length > 0 && !isUpToDate ? listSetup(session) : [];
-    return { checks: checks.map(({ command }) => command), failure: await runAll(session, [...setup, ...checks]) };
+  const hooks = request.skipHooks ? undefined : await findHooks(user, workspace, task.repository);
+  const tried = await tryMerged(task, environment, {
+    ...{ branch, head, merged, isUpToDate, signal, progress: request.progress },
+    message: await describeWork(git, environment.agentHome, task, base, tip),
+    hooks: hooks?.names.length ? hooks : undefined,
   });
-  await settleMerge(task, environment);
+  await settleMerge(findTask(environment.agentHome, id), environment);
   signal.throwIfAborted();
-  if (failure) {
+  if ("failure" in tried) {
+    const { failure, hook } = tried;
+    const skip = hook ? "\nTo merge without the git hooks, add --no-verify." : "";
+    if (hook && hook !== "pre-commit") {
+      const reword = `Nothing was merged. To give another message: agent task merge ${id} -m "<message>"`;
+      return { id, status: "unverified", hook, message: `Given the commit message, ${failure}\n${reword}${skip}` };
+    }
     tellTask(
       `Your branch is now up to date with ${branch}. On the merged files, ${failure}\nMend the cause, without weakening a check.`,
     );
-    return { id, status: "unverified", message: `On the merged tree, ${failure}\n${mend}` };
+    return { id, status: "unverified", hook, message: `On the merged tree, ${failure}\n${mend}${skip}` };
   }
 
+  const { checks, remark } = tried;
   const signs = (await user.attempt(["config", "--bool", "commit.gpgSign"])).stdout === "true";
-  // The first prompt of a person's session says little about all that followed.
-  const written = task.prompt === "" ? await listMessages(git, base, tip) : [];
-  const input =
-    written.length > 0 ? joinMessage(written, checks) : writeMessage(readAccount(environment.agentHome, task), checks);
-  const commit = await user.run(["commit-tree", tree, "-p", head, ...(signs ? ["-S"] : [])], { input });
+  const commit = await user.run(["commit-tree", `${tried.merged}^{tree}`, "-p", head, ...(signs ? ["-S"] : [])], {
+    input: tried.message,
+  });
   const problem = await fastForward(user, workspace, { branch, head }, commit);
   if (problem) return { id, status: "blocked", message: `Nothing was merged. ${problem}` };
   discard(dir, MERGE_NOTE);
-  update({ base: merged, merged: { commit }, mergedAt: Date.now() });
+  update({ ...SPENT, base: tried.merged, merged: { commit }, mergedAt: Date.now() });
   const proof =
     checks.length > 0 ? `Passed on the merged tree: ${checks.join(", ")}.` : "No check ran, since it has none.";
-  return { id, status: "merged", commit, message: `Merged into ${branch} as ${commit.slice(0, 7)}. ${proof}` };
+  return {
+    id,
+    status: "merged",
+    commit,
+    message: `Merged into ${branch} as ${commit.slice(0, 7)}. ${proof}${remark ? `\n${remark}` : ""}`,
+  };
 }
 
 const bullets = (names: string[]): string => names.map((name) => `\n- ${name}`).join("");

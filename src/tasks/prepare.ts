@@ -12,7 +12,7 @@ import { makeCheckout } from "../workspace/checkouts/checkout.ts";
 import { findOrigin, repairTask } from "./repair.ts";
 import { addWorktree, hasWorktree } from "./worktree.ts";
 
-const OUTPUT_BYTES = 4000;
+export const OUTPUT_BYTES = 4000;
 /** What a project's checks need and git may ignore. Not a virtual environment, whose paths lead back to the original. */
 const INSTALLED = ["node_modules/", "vendor/", "*.lock", "package-lock.json", "pnpm-lock.yaml"];
 

@@ -45,6 +45,7 @@ test("a task is handed off, counted, steered, announced, read, merged and droppe
   t.press(KEYS.escape);
   await t.answer("completed · 2 files · ✓", "d");
   await t.answer("from-the-task", "m");
+  await t.answer(/Commit message.*Both written.*❯ Write the files/s, KEYS.enter);
   await t.shows(/Merged into main.*test -f\s+a\.txt/s);
   expect([w.read("a.txt"), w.git("status", "--porcelain")]).toEqual(["from-the-task\n", ""]);
   await t.idle();
@@ -72,14 +73,35 @@ test("a conflict leaves the branch alone, and one choice sends the task back", a
   w.commit({ "a.txt": "mine\n" });
   await t.submit("/tasks");
   await t.answer("m merge", "m");
+  await t.answer("Commit message", KEYS.enter);
   await t.answer(/conflicts with main.*Send it back\?/s, KEYS.down + KEYS.enter);
   expect(w.read("a.txt")).toBe("mine\n");
   await t.shows(/Task completed.*Task completed/s);
   expect(model.requests[2].text).toContain("conflicts in");
   await t.submit("/tasks");
   await t.answer("m merge", "m");
+  await t.answer("Commit message", KEYS.enter);
   await t.shows("Merged into main");
   expect(w.read("a.txt")).toBe("both\n");
+}, 180_000);
+
+test("a message that a hook refuses is changed in the field, or in the user's editor", async () => {
+  const w = repository();
+  fs.writeFileSync(w.path(".git/hooks/commit-msg"), '#!/bin/sh\ngrep -q ^feat: "$1"', { mode: 0o755 });
+  w.env.EDITOR = "sed -i s/^fix/feat/";
+  await w.model([write("a.txt"), say("Written.")]);
+  const t = await openAgent(w);
+  await handOff(w, t, "write a");
+  await t.shows("1 task done");
+  await t.submit("/tasks");
+  await t.answer("m merge", "m");
+  await t.answer("❯ Write a", KEYS.enter);
+  await t.answer("Try another message?", KEYS.down + KEYS.enter);
+  await t.answer("❯ Write a", `${ctrl("u")}fix: add a`);
+  await t.answer("❯ fix: add a", ctrl("g"));
+  await t.answer("❯ feat: add a", KEYS.enter);
+  await t.shows("Merged into main");
+  expect(w.git("log", "-1", "--format=%B").trim()).toBe("feat: add a\n\nWritten.");
 }, 180_000);
 
 test("a killed task is announced, and dropping its work asks first", async () => {

@@ -10,7 +10,7 @@ test("a merge is one commit that says what and why, and keeps uncommitted work",
     w,
     "--verify",
     "test -s a.txt; touch left",
-    "add the letter\n$ echo a > a.txt; git add -A; git commit -qm wip; echo b > b.txt",
+    "add the letter\n$ echo a > a.txt; echo b > b.txt",
   );
   w.commit({ "later.txt": "later\n" });
   w.write({ "mine.txt": "unsaved\n", "staged.txt": "s\n", "loose.txt": "l\n" });

@@ -83,6 +83,7 @@ export function openTasks(place: () => TaskDefaults, environment: Environment): 
     stop: async (id) => (await load()).stopTask(id, agentHome),
     diff: async (id) => (await load()).diffTask(id, environment),
     drop: async (id, force) => void (await (await load()).dropTask(id, force, environment)),
+    draftMessage: async (id) => (await import("../../tasks/merge-message.ts")).draftMessage(id, environment),
     merge: async (request) =>
       (await import("../../tasks/merge.ts")).mergeTask({ ...request, workspace: place().workspace }, environment),
     follow(id) {

@@ -44,6 +44,9 @@ export const outputOption = (...formats: string[]): Option =>
 
 export const cwdOption = (): Option => new Option("-C, --cwd <dir>", "the working directory");
 
+export const messageOption = (): Option =>
+  new Option("-m, --message <text>", "the commit message (repeat it for more paragraphs)").argParser(repeated);
+
 export const callOption = (): Option =>
   new Option("--call <id>", "answer only this call (repeatable)").argParser(repeated);
 

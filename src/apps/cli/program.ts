@@ -7,6 +7,7 @@ import {
   callOption,
   count,
   cwdOption,
+  messageOption,
   outputOption,
   withReviewFlags,
   withRunFlags,
@@ -109,6 +110,8 @@ export function program(first?: string): Command {
   data(task, "merge <id>", "bring a task's change into this branch, if the checks pass on the merged tree")
     .addOption(cwdOption())
     .option("--force", "also merge a task that did not complete")
+    .addOption(messageOption())
+    .option("--no-verify", "skip the repository's git hooks; the checks still run")
     .action(load(async () => (await import("./task.ts")).merge));
   data(task, "drop <id>", "remove a task's worktree and branch")
     .option("--force", "also lose work that is not merged")

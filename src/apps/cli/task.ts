@@ -92,10 +92,14 @@ export async function stop(id: string, flags: DataFlags): Promise<number> {
   );
 }
 
-export async function merge(id: string, flags: DataFlags & { force?: boolean }): Promise<number> {
+export async function merge(
+  id: string,
+  flags: DataFlags & { force?: boolean; message?: string[]; verify: boolean },
+): Promise<number> {
   const { workspace } = findProjectPaths(flags.cwd);
   await noticeMove(flags.cwd);
-  const request = { id, workspace, force: flags.force, signal: interruption(), progress: inform };
+  const given = { force: flags.force, message: flags.message?.join("\n\n"), skipHooks: !flags.verify };
+  const request = { id, workspace, ...given, signal: interruption(), progress: inform };
   const merged = await mergeTask(request, readEnvironment()).catch((error: unknown) => {
     if (!request.signal.aborted) throw error;
   });

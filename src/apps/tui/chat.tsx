@@ -207,6 +207,7 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
     note: transcript().note,
     show: transcript().show,
     copy: stage.copy,
+    edit,
     toggleVim: draft.toggleVim,
     setDraft: (sent) => draft.add([toDraft(sent, session().overview().cwd, pastes)]),
   });

@@ -96,6 +96,8 @@ export interface Tasks {
   /** Says whether it was running. */
   stop(id: string): Promise<boolean>;
   diff(id: string): Promise<string>;
+  /** The commit message that a merge would use. */
+  draftMessage(id: string): Promise<string>;
   merge(request: Omit<MergeRequest, "workspace">): Promise<Merge>;
   drop(id: string, force: boolean): Promise<void>;
   /** Gives a function that reads what its journal has gained. */

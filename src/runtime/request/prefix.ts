@@ -6,6 +6,7 @@ import type { Tool } from "../../core/tool.ts";
 import { describeLimits } from "../../guardrails/limits.ts";
 import { memoize } from "../../lib/async.ts";
 import { sha256 } from "../../lib/files.ts";
+import { describeCommitting } from "../../workspace/commit-style.ts";
 import { describeWorkspace } from "../../workspace/overview.ts";
 import type { Agent } from "../agent.ts";
 import { chooseProfile, describeLeftOut, offeredTools } from "./offered-tools.ts";
@@ -57,7 +58,11 @@ async function surroundings(
       text: `There is no sandbox, so commands that change things will be refused. ${problem}`,
     });
   const toolchains = describeToolchains(cwd, workspace, policy.environment.variables);
-  const here = [await overview, toolchains, describeLimits(policy)];
+  const { task } = journal.options;
+  // In any other mode a commit would be refused. A task's review is such a session.
+  const commits = task && policy.unattended && role.depth === 0 && !problem && ["auto", "full"].includes(policy.mode);
+  const committing = commits && (await describeCommitting(task.origin, policy.environment.variables));
+  const here = [await overview, toolchains, describeLimits(policy), committing];
   return [here.filter(Boolean).join("\n"), role.prompt, instructions && `# From the user\n${instructions}`]
     .filter(Boolean)
     .join("\n\n");

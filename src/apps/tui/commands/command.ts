@@ -34,6 +34,8 @@ export interface CommandContext {
   toggleVim(): boolean;
   /** Puts text on the clipboard, and says whether that is known to have worked. */
   copy(text: string): Promise<boolean>;
+  /** Opens text in the user's own editor, and gives what they saved. */
+  edit(text: string): Promise<string>;
   quit(): void;
 }
 

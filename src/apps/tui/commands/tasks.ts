@@ -3,12 +3,12 @@ import { formatCost, plural } from "../../../lib/text/format.ts";
 import { escapeControls, oneLine } from "../../../lib/text/strings.ts";
 import { isActive, type TaskSummary } from "../../../tasks/status.ts";
 import type { Choice, Shortcut } from "../dialog/dialog.ts";
-import { waitFor } from "../dialog/wait.ts";
 import { dotted } from "../lines.ts";
 import { wrap } from "../render/wrap.ts";
 import type { Command, CommandContext } from "./command.ts";
 import { describeDiff } from "./reports.ts";
 import { attach } from "./task-attach.ts";
+import { merge } from "./task-merge.ts";
 
 const PROMPT_WIDTH = 32;
 const KEYS = { d: "diff", m: "merge", s: "stop", x: "drop" } as const;
@@ -66,40 +66,6 @@ async function showDiff({ ask, host }: CommandContext, task: TaskSummary): Promi
   return merges === true;
 }
 
-async function merge({ ask, host, note, tasks }: CommandContext, task: TaskSummary): Promise<void> {
-  const actions = await host.tasks();
-  const choose = (title: string, text: string, label: string): Promise<boolean | undefined> =>
-    ask({
-      title,
-      tone: "warning",
-      body: (width) => wrap(escapeControls(text), width),
-      choices: [
-        { label: "Not now", value: false },
-        { label, value: true },
-      ],
-    });
-  const force = task.status !== "completed" && task.status !== "merged";
-  const risk = `It is ${task.status}, so its work may be half done. Its checks must pass all the same.`;
-  if (force && !(await choose("Merge a task that did not complete?", risk, "Merge it"))) return;
-  let doing = nameTask(task);
-  const progress = (text: string): void => {
-    doing = text;
-  };
-  const merged = await waitFor(
-    ask,
-    { title: "Merging", body: (width) => wrap(escapeControls(doing), width) },
-    (signal) => actions.merge({ id: task.id, force, signal, progress }),
-  );
-  await tasks.refresh();
-  if (!merged) return note("warning", "Interrupted. Nothing was merged.");
-  note(merged.status === "merged" ? "success" : "warning", merged.message);
-  if (merged.status !== "conflict" && merged.status !== "unverified") return;
-  const offer = "The task can mend this in its own worktree. Merge it again when it has finished.";
-  if (!(await choose("Send it back?", offer, "Have the task mend it"))) return;
-  await actions.send(task.id, "");
-  await tasks.refresh();
-}
-
 async function drop({ ask, host, note }: CommandContext, task: TaskSummary): Promise<void> {
   const force = task.status !== "merged";
   const loss = `${nameTask(task)}\n\nIt is ${task.status}, and not merged. Its worktree and branch go, with all the work in them.`;
@@ -129,7 +95,7 @@ async function act(context: CommandContext, { task, action }: Picked): Promise<b
     if (isActive(task)) context.note("accent", "That task is still running. Wait for it, or stop it first.");
     else {
       // It changes the files that the agent may be working on.
-      context.whenIdle("/tasks", () => merge(context, task));
+      context.whenIdle("/tasks", () => merge(context, task, nameTask(task)));
       return false;
     }
   }

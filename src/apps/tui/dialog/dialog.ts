@@ -30,8 +30,8 @@ export interface Shortcut<Value> {
   /** A letter, in a dialog without a field, or a key's name. */
   key: string;
   label: string;
-  /** Gives the dialog's answer, or nothing to leave it open. */
-  press(selected: Value | undefined): Value | undefined;
+  /** Gives the dialog's answer, or nothing to leave it open. `text` is what its field holds. */
+  press(selected: Value | undefined, text: string): Value | undefined;
 }
 
 /** A question that takes the editor's place: something to read, then choices, a text field, or both. */
@@ -133,7 +133,7 @@ export function pressInDialog<Value>(
 
   const shortcut = dialog.shortcuts?.find((each) => each.key === (key.name === "text" ? key.text : key.name));
   if (shortcut) {
-    const answer = shortcut.press(listChoices(dialog, state)[state.selected ?? -1]?.value);
+    const answer = shortcut.press(listChoices(dialog, state)[state.selected ?? -1]?.value, state.buffer.text);
     return answer === undefined ? { state } : { answer };
   }
   const step = STEPS[key.name];
