@@ -104,6 +104,17 @@ test("a message that a hook refuses is changed in the field, or in the user's ed
   expect(w.git("log", "-1", "--format=%B").trim()).toBe("feat: add a\n\nWritten.");
 }, 180_000);
 
+test("a task's title takes the room that the terminal has", async () => {
+  const w = repository();
+  const prompt = "write the file that holds the letter, and then say in a few words what is in it";
+  await w.model([write("a.txt"), say("Written.")]);
+  const t = await openAgent(w, [], { columns: 140 });
+  await handOff(w, t, prompt);
+  await t.shows(`Task completed: ${prompt} · see /tasks`);
+  await t.submit("/tasks");
+  await t.shows(`${prompt}  completed · 1 file`);
+}, 180_000);
+
 test("a killed task is announced, and dropping its work asks first", async () => {
   const w = repository();
   const model = await w.model([write("a.txt"), { ...say("Never ends."), breaks: "stall" }]);

@@ -57,7 +57,9 @@ export function tabulate(tasks: TaskSummary[], columns = process.stdout.columns 
   const prompts = ["PROMPT", ...tasks.map(({ prompt }) => prompt.trim().split("\n")[0] ?? "")];
   const notes = ["NOW", ...tasks.map(({ activity, error, reason }) => activity || error || reason || "")];
   const isBeside = room >= 2 * MIN_BESIDE_WIDTH && notes.slice(1).some(Boolean);
-  const cells = prompts.map((prompt) => clip(prompt, isBeside ? (room >> 1) - 1 : room));
+  const noteWidth = Math.max(...notes.map((note) => stringWidth(clip(note, room))));
+  const promptWidth = isBeside ? Math.max((room >> 1) - 1, room - noteWidth - 2) : room;
+  const cells = prompts.map((prompt) => clip(prompt, promptWidth));
   const widest = Math.max(...cells.map((cell) => stringWidth(cell)));
   const lines = cells.map((cell, at) => {
     const [start, note = ""] = [figures[at] + cell, notes[at]];

@@ -8,7 +8,7 @@ import { describeKeys } from "./commands/all.ts";
 import type { CommandContext } from "./commands/command.ts";
 import { describeRunning } from "./commands/jobs.ts";
 import { modeCycle } from "./commands/settings.ts";
-import { nameTask } from "./commands/tasks.ts";
+import { noteOnTask } from "./commands/tasks.ts";
 import { createConversation } from "./conversation.ts";
 import { createDispatcher } from "./dispatch.ts";
 import { openDraft } from "./draft.ts";
@@ -123,7 +123,7 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
     sessionId: () => session().id,
     onChange: stage.redraw,
     onFinish(task) {
-      const text = `Task ${task.status}: ${nameTask(task)} · see /tasks`;
+      const text = noteOnTask(task, stage.width(), `Task ${task.status}: `, " · see /tasks");
       transcript().note(task.status === "completed" ? "success" : "warning", text);
       ring(`A task has ended: ${task.status}`);
     },
@@ -208,6 +208,7 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
     show: transcript().show,
     copy: stage.copy,
     edit,
+    width: stage.width,
     toggleVim: draft.toggleVim,
     setDraft: (sent) => draft.add([toDraft(sent, session().overview().cwd, pastes)]),
   });

@@ -36,6 +36,8 @@ export interface CommandContext {
   copy(text: string): Promise<boolean>;
   /** Opens text in the user's own editor, and gives what they saved. */
   edit(text: string): Promise<string>;
+  /** The screen's columns. */
+  width(): number;
   quit(): void;
 }
 

@@ -3,14 +3,18 @@ import { formatCost, plural } from "../../../lib/text/format.ts";
 import { escapeControls, oneLine } from "../../../lib/text/strings.ts";
 import { isActive, type TaskSummary } from "../../../tasks/status.ts";
 import type { Choice, Shortcut } from "../dialog/dialog.ts";
-import { dotted } from "../lines.ts";
+import { dotted, GUTTER } from "../lines.ts";
 import { wrap } from "../render/wrap.ts";
 import type { Command, CommandContext } from "./command.ts";
 import { describeDiff } from "./reports.ts";
 import { attach } from "./task-attach.ts";
 import { merge } from "./task-merge.ts";
 
-const PROMPT_WIDTH = 32;
+/** A prompt may hold a whole log. Lists and titles cut what is left to the screen's width. */
+const MAX_NAME_LENGTH = 300;
+const MIN_NAME_LENGTH = 32;
+/** Leaves the state, the checks and the cost whole on 80 columns. */
+const NAME_SHARE = 0.45;
 const KEYS = { d: "diff", m: "merge", s: "stop", x: "drop" } as const;
 
 interface Picked {
@@ -18,7 +22,12 @@ interface Picked {
   action: "attach" | (typeof KEYS)[keyof typeof KEYS];
 }
 
-export const nameTask = ({ id, prompt }: TaskSummary): string => oneLine(prompt, PROMPT_WIDTH) || id;
+export const nameTask = ({ id, prompt }: TaskSummary, length = MAX_NAME_LENGTH): string =>
+  oneLine(prompt, length) || id;
+
+/** A note that names a task, and takes one line unless the screen is very narrow. */
+export const noteOnTask = (task: TaskSummary, width: number, before: string, after = ""): string =>
+  before + nameTask(task, Math.max(MIN_NAME_LENGTH, width - GUTTER - before.length - after.length - 1)) + after;
 
 export const task: Command = {
   name: "task",
@@ -66,7 +75,7 @@ async function showDiff({ ask, host }: CommandContext, task: TaskSummary): Promi
   return merges === true;
 }
 
-async function drop({ ask, host, note }: CommandContext, task: TaskSummary): Promise<void> {
+async function drop({ ask, host, note, width }: CommandContext, task: TaskSummary): Promise<void> {
   const force = task.status !== "merged";
   const loss = `${nameTask(task)}\n\nIt is ${task.status}, and not merged. Its worktree and branch go, with all the work in them.`;
   const isSure =
@@ -82,7 +91,7 @@ async function drop({ ask, host, note }: CommandContext, task: TaskSummary): Pro
     }));
   if (!isSure) return;
   await (await host.tasks()).drop(task.id, force);
-  note("success", `Dropped: ${nameTask(task)}`);
+  note("success", noteOnTask(task, width(), "Dropped: "));
 }
 
 /** Says whether to go back to the list. */
@@ -119,6 +128,7 @@ export const tasks: Command = {
       last = await context.ask<Picked>({
         title: "Tasks",
         live: true,
+        labelShare: NAME_SHARE,
         get choices() {
           return watch.list().map(toChoice);
         },

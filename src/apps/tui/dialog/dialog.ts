@@ -42,6 +42,8 @@ export interface Dialog<Value> {
   /** Styled lines, shown a page at a time. */
   body?(width: number): string[];
   choices?: Choice<Value>[];
+  /** The part of a row that long labels keep when the details are long too. */
+  labelShare?: number;
   field?: Field<Value>;
   /** The choice that is selected at first. Null for none, so that Enter alone answers nothing. */
   initial?: number | null;

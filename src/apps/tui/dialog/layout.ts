@@ -43,14 +43,14 @@ function wholeBody(dialog: Dialog<unknown>, width: number): string[] {
 }
 
 /** In a list the details stand in a column, which gives way to the labels on a narrow screen. */
-function labelColumn(choices: Choice<unknown>[], width: number): number {
+function labelColumn(choices: Choice<unknown>[], width: number, share = 0.6): number {
   const widest = (texts: string[]): number => Math.max(0, ...texts.map((text) => displayWidth(oneLine(text, width))));
   const besideDetails = width - widest(choices.map(({ detail = "" }) => detail)) - 2;
-  return Math.min(widest(choices.map(({ label }) => label)), Math.max(besideDetails, Math.floor(0.6 * width)));
+  return Math.min(widest(choices.map(({ label }) => label)), Math.max(besideDetails, Math.floor(share * width)));
 }
 
 function choiceRows(dialog: Dialog<unknown>, choices: Choice<unknown>[], selected: number, width: number): string[] {
-  const column = dialog.guarded ? undefined : labelColumn(choices, width - GUTTER);
+  const column = dialog.guarded ? undefined : labelColumn(choices, width - GUTTER, dialog.labelShare);
   const noHotkey = dialog.choices?.some(({ hotkey }) => hotkey) ? "  " : "";
   return choices.map(({ hotkey, label, detail = "" }, row) => {
     const text = cut(escapeControls(oneLine(label, width)), column ?? width);
