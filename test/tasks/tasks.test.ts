@@ -106,6 +106,20 @@ test("the worktree has the project's trust, settings, named files and set-up", a
   expect((await w.json(["sessions", "list"])).map(({ id }) => id)).toEqual([task.id]);
 });
 
+test(".worktreeinclude reaches into ignored folders, and a secret that it names stays hidden", async () => {
+  const w = repository({
+    ".gitignore": ".env\nbuild/\n",
+    ".worktreeinclude": "# local\r\n.env\r\n**/keep.json\r\n[bad\r\n",
+  });
+  w.write({ ".env": "DB_PASSWORD=k9Xv27Qm4Lp8Zr1T\n", "build/deep/keep.json": "{}", "build/deep/other.o": "" });
+  const model = await w.model([use("read", { path: ".env" }), bash("cat .e*; touch a.txt"), say("Done.")]);
+  const { worktree } = await w.begin("go");
+  await w.task(["wait"]);
+  const has = (name) => w.exists(`${worktree}/${name}`);
+  expect([".env", "build/deep/keep.json", "build/deep/other.o"].map(has)).toEqual([true, true, false]);
+  expect(model.requests.at(-1).raw).not.toContain("k9Xv27Qm4Lp8Zr1T");
+});
+
 test.each([
   [{}, true],
   [{ copy: ["!node_modules/"] }, false],
