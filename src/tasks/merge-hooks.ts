@@ -121,7 +121,12 @@ while IFS= read -r -d '' name; do
   printf '/%s\\n' "$name" | sed 's/[][*?\\\\]/\\\\&/g' >> .git/info/exclude
 done < "$exchange/ignored"
 cp "$exchange/message" .git/COMMIT_EDITMSG
-${hooks.names.map((name) => `: > "$exchange/${name}"\ngit -c core.hooksPath="$hooks" hook run ${name}${calls[name]}`).join("\n")}
+# What a hook that passed has printed would bury the refusal of the next.
+run() {
+  : > "$exchange/$1"
+  git -c core.hooksPath="$hooks" hook run "$@" > .git/output 2>&1 || { cat .git/output; exit 1; }
+}
+${hooks.names.map((name) => `run ${name}${calls[name]}`).join("\n")}
 cp .git/COMMIT_EDITMSG "$exchange/message"
 git diff-index --cached --binary ${merged} > "$exchange/patch"
 `;

@@ -145,7 +145,7 @@ async function merge(given: Task, request: MergeRequest, environment: Environmen
     const skip = hook ? "\nTo merge without the git hooks, add --no-verify." : "";
     if (hook && hook !== "pre-commit") {
       const reword = `Nothing was merged. To give another message: agent task merge ${id} -m "<message>"`;
-      return { id, status: "unverified", hook, message: `Given the commit message, ${failure}\n${reword}${skip}` };
+      return { id, status: "unverified", hook, message: `On the commit message, ${failure}\n${reword}${skip}` };
     }
     tellTask(
       `Your branch is now up to date with ${branch}. On the merged files, ${failure}\nMend the cause, without weakening a check.`,
