@@ -134,3 +134,11 @@ test("Ctrl+G hands the draft and the keyboard to $EDITOR, and takes them back", 
   t.press("!");
   await t.shows("❯ draft and more!");
 });
+
+test("Ctrl+X and then Ctrl+E opens the draft in the external editor", async () => {
+  const w = world();
+  w.env.VISUAL = "sed -i s/draft/edited/";
+  const t = await openAgent(w);
+  t.press("a draft", ctrl("x"), ctrl("e"));
+  await t.shows("❯ a edited");
+});

@@ -169,6 +169,7 @@ test("other names of slash commands work or point to ours, and /plan sends its w
   await t.submit("/theme");
   await t.shows("There is no /theme. The colours");
   await t.idle();
+  await turn(t, "/run", "There is no /run. Ask the model");
   await t.submit("/plan the move");
   await t.shows("Go ahead with this plan?");
   expect(model.requests[0].text).toContain("# use bun");

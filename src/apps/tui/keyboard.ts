@@ -25,6 +25,7 @@ export function createKeyboard(editor: Editor, conversation: Conversation, actio
   /** When the last key was pressed, if it was an Esc with nothing else to do. */
   let escapedAt = -Infinity;
   let stashed = "";
+  let lastKey = "";
 
   /** A swap, so that a second draft cannot lose the first. */
   function stash(): void {
@@ -33,8 +34,11 @@ export function createKeyboard(editor: Editor, conversation: Conversation, actio
     stashed = text;
   }
 
-  return (key) => {
+  return (pressed) => {
+    // Readline's way to the external editor.
+    const key = lastKey === "ctrl+x" && pressed.name === "ctrl+e" ? { name: "ctrl+g", text: "" } : pressed;
     const { name } = key;
+    lastKey = name;
     const isEmpty = !editor.buffer().text;
     const isBusy = conversation.busySince() !== undefined;
     const vim = editor.vim();

@@ -10,7 +10,7 @@ import { escapeControls } from "../../lib/text/strings.ts";
 import type { McpPrompt } from "../../tools/mcp/host.ts";
 import { findMentions } from "../mentions.ts";
 import type { Command } from "./commands/command.ts";
-import { ALIASES } from "./commands/other-names.ts";
+import { ALIASES, findAdvice } from "./commands/other-names.ts";
 import type { Host } from "./host.ts";
 import { attachPrompt, attachResource, findResources, type PromptCommand } from "./mcp.ts";
 import { wrap } from "./render/wrap.ts";
@@ -42,6 +42,8 @@ export function toIntent(
   if (served) return { kind: "served", prompt: served.prompt, args };
   const ours = commands.find((known) => known.name === ALIASES.get(name));
   if (ours) return { kind: "command", command: ours, args };
+  // `/run` is a folder too, but nobody sends its name alone.
+  if (!args && findAdvice(name)) return { kind: "unknown", name };
   // `/tmp is full` and `/** a comment */` are no attempts at a command.
   const isAttempt = /^[\w-]+(:[\w-]+)?$/.test(name) && !fs.existsSync(`/${name}`);
   return isAttempt ? { kind: "unknown", name } : { kind: "prompt" };
