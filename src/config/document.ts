@@ -73,6 +73,10 @@ export function findDocuments(root: string, names: RegExp): string[] {
   return found;
 }
 
+/** The same for a place that may be one such file, as those in a plugin's manifest may. */
+export const findInPlace = (place: string, names: RegExp): string[] =>
+  names.test(path.basename(place)) ? [place] : findDocuments(place, names);
+
 /** A stray NUL is dropped, since it is no reason to lose a whole document. */
 export function documentText(file: string, bytes: Buffer): string {
   const decoded = decodeDocument(bytes);

@@ -50,9 +50,9 @@ export async function changeUserSettings(
   save(file, iconv.encode(bom + text.replace(/[^\0-\x7f]/gu, held), encoding), old ? undefined : 0o600);
 }
 
-export function saveModel(agentHome: string, model: string): Promise<void> {
-  const keyIn = (root: Field): string => members(root).find(([key]) => folded(key) === "model")?.[0] ?? "model";
-  return changeUserSettings(agentHome, [(root) => ({ path: [keyIn(root)], value: model })]);
+export function saveSetting(agentHome: string, name: string, value: string | boolean): Promise<void> {
+  const keyIn = (root: Field): string => members(root).find(([key]) => folded(key) === folded(name))?.[0] ?? name;
+  return changeUserSettings(agentHome, [(root) => ({ path: [keyIn(root)], value })]);
 }
 
 const escaped = (character: string): string =>

@@ -1,10 +1,12 @@
 import path from "node:path";
-import { checkLink, findDocuments, MARKDOWN, readDocument } from "../config/document.ts";
+import { checkLink, findInPlace, MARKDOWN, readDocument } from "../config/document.ts";
 import { foldedFields, hasFrontMatter, splitFrontMatter, splitLeniently } from "../config/front-matter.ts";
 import { claudeHome, foldersDownTo } from "../config/home.ts";
+import { fillVariables } from "../config/importers/claude-front-matter.ts";
 import { translateTool } from "../config/importers/claude-permissions.ts";
+import type { Plugin } from "../config/settings/layer.ts";
 import { toolName } from "../config/settings/rule.ts";
-import { folded } from "../config/settings/spelling.ts";
+import { folded, isYes } from "../config/settings/spelling.ts";
 import { errorMessage, UsageError } from "../core/errors.ts";
 import { EFFORTS, type Effort } from "../core/model.ts";
 import { realPath } from "../lib/paths.ts";
@@ -29,6 +31,12 @@ export interface AgentKind {
   maxSteps?: number;
   /** The names of skills that it is given whole at its start. */
   skills?: string[];
+  /** It was written for Claude Code, where sub-agents work at the same time whatever their tools. */
+  isClaudes?: boolean;
+  /** It runs in the background unless the call says otherwise. */
+  background?: boolean;
+  /** Which of Claude Code's folders holds its memory. */
+  memory?: "user" | "project" | "local";
   source: "project" | "user" | "bundled";
   /** Absent for one that is built in. */
   file?: string;
@@ -46,6 +54,9 @@ interface Root {
   source: AgentKind["source"];
   /** Its files are written for Claude Code. */
   isClaudes: boolean;
+  /** The hooks in its files are read with the settings. */
+  hasHooks?: boolean;
+  plugin?: Plugin;
 }
 
 const MAX_BYTES = 40 * 1024;
@@ -54,11 +65,11 @@ const READING_TOOLS = ["read", "grep", "glob", "skill", "history"];
 /** What reviewers are given. They run commands to look and to test, not to edit. */
 const REVIEWING_TOOLS = [...READING_TOOLS, "web_fetch", "web_search", "bash", "job", "symbol", "recall"];
 /** Claude Code's fields that change what an agent does, and that have no counterpart here. */
-const NOT_OBEYED = ["hooks", "mcpServers", "memory", "isolation", "background"];
+const NOT_OBEYED = ["hooks", "mcpServers", "isolation"];
 
-/** Whether several can work at once without undoing each other's work. */
-export const editsNothing = ({ readOnly, tools }: AgentKind): boolean =>
-  readOnly || (tools?.every((name) => REVIEWING_TOOLS.includes(name)) ?? false);
+/** Whether several can work at once. Those that may edit would undo each other's work, unless written for that. */
+export const worksBesideOthers = ({ readOnly, isClaudes, tools }: AgentKind): boolean =>
+  readOnly || isClaudes || (tools?.every((name) => REVIEWING_TOOLS.includes(name)) ?? false);
 
 const BUILT_IN: AgentKind[] = [
   {
@@ -87,10 +98,16 @@ export function listAgents(kinds: AgentKind[]): string {
 }
 
 /** The weaker first. */
-const rootsIn = (ours: string, claudes: string, source: Root["source"], { otherAgents }: SkillSearch): Root[] => [
-  ...(otherAgents ? [{ folder: path.join(claudes, "agents"), source, isClaudes: true }] : []),
-  { folder: path.join(ours, ".agents", "agents"), source, isClaudes: false },
-];
+function rootsIn(ours: string, claudes: string, source: Root["source"], search: SkillSearch): Root[] {
+  const hasHooks = source === "user" || ours === search.workspace;
+  return [
+    ...(search.otherAgents ? [{ folder: path.join(claudes, "agents"), source, isClaudes: true, hasHooks }] : []),
+    { folder: path.join(ours, ".agents", "agents"), source, isClaudes: false },
+  ];
+}
+
+const pluginRoots = (plugin: Plugin): Root[] =>
+  plugin.agents.map((folder) => ({ folder, source: "user", isClaudes: true, plugin }));
 
 const projectRoots = (folder: string, search: SkillSearch): Root[] =>
   folder === realPath(search.home) ? [] : rootsIn(folder, path.join(folder, ".claude"), "project", search);
@@ -98,7 +115,8 @@ const projectRoots = (folder: string, search: SkillSearch): Root[] =>
 /** The built-in kinds, the user's and the project's. Of two with one name, the nearer to the working directory wins. */
 export function discoverAgents(search: SkillSearch): Promise<FoundAgents> {
   const project = foldersDownTo(search.workspace, search.cwd).flatMap((folder) => projectRoots(folder, search));
-  return readRoots([...rootsIn(search.home, claudeHome(search), "user", search), ...project], search.workspace);
+  const user = rootsIn(search.home, claudeHome(search), "user", search);
+  return readRoots([...(search.plugins ?? []).flatMap(pluginRoots), ...user, ...project], search.workspace);
 }
 
 /** The built-in kinds, and those of one folder of the project. */
@@ -109,7 +127,7 @@ async function readRoots(roots: Root[], workspace: string): Promise<FoundAgents>
   const kinds = new Map(BUILT_IN.map((kind) => [kind.name, kind]));
   const [warnings, ignored]: [string[], string[]] = [[], []];
   for (const root of roots) {
-    for (const file of findDocuments(root.folder, /\.md(\.txt)?$/i)) {
+    for (const file of findInPlace(root.folder, /\.md(\.txt)?$/i)) {
       // Claude Code takes such a file for a note beside the agents.
       let isNote = false;
       try {
@@ -134,7 +152,7 @@ async function readRoots(roots: Root[], workspace: string): Promise<FoundAgents>
 async function readKind(
   file: string,
   content: string,
-  { source, isClaudes }: Root,
+  { source, isClaudes, hasHooks, plugin }: Root,
   ignored: string[],
 ): Promise<AgentKind> {
   const { fields: written, body } = await (isClaudes ? splitLeniently : splitFrontMatter)(content);
@@ -147,7 +165,7 @@ async function readKind(
   if (misnamed && fields.tools === undefined && !isLimit)
     throw new UsageError(`"${misnamed}" is not a field. List the tools that it may use under "tools".`);
   const listed = fields.tools ?? fields.allowedtools;
-  const notObeyed = NOT_OBEYED.filter((key) => fields[folded(key)]);
+  const notObeyed = NOT_OBEYED.filter((key) => fields[folded(key)] && !(key === "hooks" && hasHooks));
   if (!/^(plan|default|manual|)$/i.test(text("permissionmode"))) notObeyed.push("permissionMode");
   const isAll =
     listed === undefined ||
@@ -159,10 +177,11 @@ async function readKind(
   const maxSteps = /^[1-9]\d*$/.test(text("maxturns")) ? Number(text("maxturns")) : undefined;
   if (text("maxturns") && !maxSteps) notObeyed.push("maxTurns, which must be a whole number above 0");
   if (notObeyed.length > 0) ignored.push(`${file}: not honoured: ${notObeyed.join(", ")}.`);
+  const name = (isClaudes && text("name")) || path.parse(file).name;
   return {
-    name: ((isClaudes && text("name")) || path.parse(file).name).toLowerCase().replace(/\s+/g, "-"),
+    name: (plugin ? `${plugin.name}:${name}` : name).toLowerCase().replace(/\s+/g, "-"),
     description: text("description").replace(/(\s|\\n)+/g, " "),
-    prompt: [text("prompt"), body].filter(Boolean).join("\n\n"),
+    prompt: fillVariables([text("prompt"), body].filter(Boolean).join("\n\n"), plugin?.variables),
     tools,
     withoutTools,
     readOnly: text("permissionmode") === "plan" || (tools?.every((name) => READING_TOOLS.includes(name)) ?? false),
@@ -170,6 +189,9 @@ async function readKind(
     effort,
     maxSteps,
     skills: text("skills").match(/[^\s,[\]"']+/g) ?? undefined,
+    isClaudes,
+    background: isYes(text("background")),
+    memory: (["user", "project", "local"] as const).find((scope) => scope === text("memory").toLowerCase()),
     source,
     file,
   };

@@ -7,6 +7,7 @@ import {
   discoverFolderSkills,
   discoverSkills,
   type FoundSkills,
+  findSkill,
   type Skill,
   type SkillSearch,
 } from "./skills/skills.ts";
@@ -84,7 +85,8 @@ export async function discoverExtensions(search: SkillSearch, bundledDir: string
       const isNamed = (kind: AgentKind): boolean => kind.name === name;
       const found = kinds.find(isNamed) ?? (await discoverAgents(search)).kinds.find(isNamed);
       if (found && !kinds.some(isNamed)) kinds = [...kinds, found];
-      return found;
+      // A plugin's own commands name its agents without its name.
+      return found ?? findSkill(kinds, name);
     },
     async visit(paths) {
       const visited: Package[] = [];

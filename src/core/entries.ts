@@ -107,7 +107,14 @@ export type NewEntry =
       output: string;
     }
   /** The runtime's verdict on an answer. `problem` goes back to the model. `snapshot` is of the files that it judged. */
-  | { type: "verdict"; problem?: string; output?: unknown; snapshot?: string }
+  | {
+      type: "verdict";
+      problem?: string;
+      output?: unknown;
+      snapshot?: string;
+      /** It is on the user's goal, which thereby ends. */
+      goal?: "met" | "impossible";
+    }
   /** A command that the user ran with `!`. The model sees its output. */
   | { type: "shell"; command: string; output: string; exit: number | null; job?: number }
   /** On disk before an undo touches a file: what it means to change. */
@@ -180,6 +187,8 @@ export interface Decision {
   /** The rules that decided, when `by` is `rule`. */
   rules?: string[];
   why: string;
+  /** Plan mode refused it, and would ask with the setting `ask_in_plan_mode`. */
+  askable?: true;
 }
 
 /** `seq` counts from 1; `at` is milliseconds since the epoch. */

@@ -90,6 +90,8 @@ export interface Options {
   task?: { origin: string; branch: string };
   /** The session is a review's, and no conversation that a user would go on with. */
   review?: true;
+  /** Only in the terminal session: whether plan mode asks about a call that shows no change, where it would refuse. */
+  askInPlanMode?: boolean;
   /** The digest of the project settings that `--trust` accepted. */
   trusted?: string;
   /** The checks are the project's, and so hold only while it is trusted. */

@@ -6,7 +6,7 @@ export type Status = "completed" | "failed" | "paused" | "incomplete" | "unverif
 
 export type Limit = "steps" | "tokens" | "cost" | "time";
 
-export type Reason = Limit | "loop" | "plan" | "check_changed";
+export type Reason = Limit | "loop" | "plan" | "check_changed" | "goal";
 
 export const isLimit = (reason: Reason | null | undefined): reason is Limit =>
   ["steps", "tokens", "cost", "time"].includes(reason ?? "");
@@ -29,7 +29,7 @@ export interface KeptJob {
 export interface RunOutcome {
   status: Status;
   reason?: Reason;
-  /** What went wrong, for `failed`. */
+  /** What went wrong, for `failed` and for a goal that is not met. */
   error?: string;
 }
 

@@ -37,6 +37,8 @@ export interface Overview {
   elapsedMs: number;
   /** Whether a run without a prompt has something to go on with: a pause, a crash, an interrupt. */
   unfinished: boolean;
+  /** The condition that `/goal` has set, until it is met. */
+  goal?: string;
 }
 
 /** In tokens. */
@@ -96,6 +98,7 @@ export interface Session {
   setMode(mode: Mode): void;
   setStrategy(strategy: Strategy): void;
   setModel(model: string): Promise<void>;
+  clearGoal(): void;
   /** Gives the session a name to be listed and found by. */
   rename(name: string): void;
   /** Those that were started since the session was opened. */

@@ -14,7 +14,7 @@ import {
   wouldAskForRegistries,
 } from "./hosts.ts";
 import type { Concern, Policy } from "./policy.ts";
-import { adviceOnRemoteRead, FETCH_VARIABLES, onlyReadsRemotes } from "./remote-reads.ts";
+import { adviceOnRemoteRead, FETCH_VARIABLES, isGhRead, onlyReadsRemotes } from "./remote-reads.ts";
 import { isBroad, matchesText, rulesFor } from "./rules.ts";
 import { isLoopback } from "./sandbox/hosts.ts";
 import { analyse } from "./shell/analyse.ts";
@@ -30,6 +30,8 @@ export interface JudgedCommand {
   sandboxed: boolean;
   /** It only reads and installs packages, so running it again repeats no effect. */
   installsOnly: boolean;
+  /** All that it does is `gh`, or git with a remote. The user's credentials are hidden from the sandbox. */
+  needsLogin?: boolean;
   /** For its environment. */
   variables?: Record<string, string>;
 }
@@ -71,8 +73,26 @@ export async function judgeCommand(effect: CommandEffect, policy: Policy): Promi
     concerns: isExposed ? concerns.map((concern) => withoutSandbox(concern, setting)) : concerns,
     sandboxed,
     installsOnly,
+    needsLogin:
+      !analysis.opaque &&
+      concerns.some(({ needsHost }) => needsHost) &&
+      // Git would run the repository's hooks out there, so that takes a rule which names it.
+      !(/\bgit\b/.test(command) && concerns.some(({ allowedBy }) => allowedBy && isBroad(allowedBy))) &&
+      analysis.parts.some(logsIn) &&
+      analysis.parts.every((part) => logsIn(part) || isHarmlessOutside(part)),
   };
 }
+
+const logsIn = ({ text }: CommandPart): boolean => /^(gh|glab|git (push|pull|fetch))( |$)/.test(text);
+
+const GIT_CHANGES =
+  /^git (add|am|apply|branch|checkout|cherry-pick|clone|commit|init|merge|mv|pull|rebase|reset|restore|revert|rm|stash|switch|tag|worktree)( |$)/;
+
+const isKnownToChange = (part: CommandPart): boolean =>
+  installs(part) ||
+  part.spellings.some((spelling) => GIT_CHANGES.test(spelling)) ||
+  (/^gh /.test(part.text) && !isGhRead(part)) ||
+  part.hazards.some(({ destroys, why }) => destroys || /push|publish/.test(why));
 
 /** With nothing to hold a command, even a redirect is beyond what `auto` runs unasked. */
 const withoutSandbox = (concern: Concern, { problem }: Setting): Concern =>
@@ -173,6 +193,8 @@ async function partConcerns(part: CommandPart, setting: Setting): Promise<Concer
   };
 
   const concerns: Concern[] = [];
+  if (policy.mode === "plan" && !part.readOnly && isKnownToChange(part))
+    concerns.push({ risk: "read", why: "only reads", changes: true });
   if (leaving && !isHarmlessOutside(part)) {
     concerns.push({ ...own, ...LEAVES });
   } else if (!part.readOnly) {

@@ -38,9 +38,12 @@ export const riskAbove = (a: Risk, b: Risk): boolean => RISKS.indexOf(a) > RISKS
 export async function judge(
   tool: string,
   action: Pick<Action, "effect" | "target">,
-  policy: Policy,
+  given: Policy,
 ): Promise<Judgement> {
   const { effect } = action;
+  // A rule for every command was not written with plan mode in mind.
+  const isNarrow = (rule: Rule): boolean => !(isBroad(rule) && rulesFor([rule], "bash", "unsandboxed").length > 0);
+  const policy = given.mode === "plan" ? { ...given, allow: given.allow.filter(isNarrow) } : given;
   if (effect.kind === "writes") {
     const concerns = effect.files.map(({ path, before }) => writeConcern(path, before, "write", policy));
     return decide(tool, effect, [...concerns, namedConcern(tool, policy)], false, policy);
@@ -58,8 +61,12 @@ export async function judge(
   const { judgeCommand, inputConcerns } = await import("./command.ts");
   if (effect.kind === "input")
     return decide(tool, effect, inputConcerns(effect.text, effect.sandboxed, policy), effect.sandboxed, policy);
-  const { concerns, sandboxed, ...rest } = await judgeCommand(effect, policy);
-  return { ...decide(tool, effect, concerns, sandboxed, policy), ...rest };
+  const { concerns, sandboxed, needsLogin, ...rest } = await judgeCommand(effect, policy);
+  const judgement = { ...decide(tool, effect, concerns, sandboxed, policy), ...rest };
+  if (!needsLogin || !judgement.sandboxed || judgement.decision.verdict !== "run") return judgement;
+  // Inside it could only fail, and be sent again with `sandbox: false`. Where the rules cover that, it goes there at once.
+  const outside = await judge(tool, { ...action, effect: { ...effect, leaveSandbox: true } }, policy);
+  return outside.decision.verdict === "run" ? outside : judgement;
 }
 
 /** Whether a fetch may follow a redirect to this address without anyone being asked. */
@@ -173,6 +180,10 @@ function modeRuns(mode: Mode, effect: Effect, { risk, unseen }: Concern): boolea
   );
 }
 
+const showsNoChange = ({ kind }: Effect, concerns: Concern[]): boolean =>
+  ["read", "network", "mcp", "command"].includes(kind) &&
+  concerns.every(({ risk, writes, changes }) => risk !== "critical" && !writes && !changes);
+
 function decide(tool: string, effect: Effect, all: Concern[], sandboxed: boolean, policy: Policy): Judgement {
   const concerns = all.toSorted((a, b) => RISKS.indexOf(b.risk) - RISKS.indexOf(a.risk));
   const { risk = "read", why = "does nothing" } = concerns[0] ?? {};
@@ -197,9 +208,13 @@ function decide(tool: string, effect: Effect, all: Concern[], sandboxed: boolean
       why: `The rule ${ruleText(denied)} denies it.`,
     });
   const onlyReads = policy.mode === "plan" ? "plan mode only reads" : policy.onlyReads;
-  if (onlyReads && risk !== "read") {
+  const isAskable = policy.mode === "plan" && !policy.onlyReads && showsNoChange(effect, concerns);
+  if (onlyReads && risk !== "read" && !(isAskable && policy.askInPlanMode)) {
     const hint = effect.kind === "mcp" ? ` With "trustHints": true in its entry, a server's read-only tools run.` : "";
-    return settled({ verdict: "refuse", by: "mode", why: `It ${why}, and ${onlyReads}.${hint}` });
+    const refusal = { verdict: "refuse", by: "mode", why: `It ${why}, and ${onlyReads}.${hint}` } as const;
+    if (!isAskable || policy.askInPlanMode === undefined) return settled(refusal);
+    const instead = "Go on without it. If the plan depends on it, stop and say so, and the user can allow it";
+    return { ...settled({ ...refusal, askable: true }), instead };
   }
   if (effect.kind === "question") return settled({ verdict: "ask", by: "mode", why: "The model has a question." });
 

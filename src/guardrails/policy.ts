@@ -34,6 +34,8 @@ export interface Policy {
   tainted: boolean;
   /** Why only reads may run for now, whatever the mode. */
   onlyReads?: string;
+  /** Whether plan mode asks about a call that shows no change. Absent where nobody could turn that on. */
+  askInPlanMode?: boolean;
   sandbox: {
     /** Why there is none. */
     problem(): Promise<string | undefined>;
@@ -67,6 +69,8 @@ export interface Concern {
   note?: string;
   /** The real path that it is about. */
   path?: string;
+  /** It is a command that is known to make a change, such as a commit or an install. */
+  changes?: boolean;
   /** It changes that path. */
   writes?: boolean;
   deniedBy?: Rule;

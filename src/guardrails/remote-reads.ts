@@ -86,7 +86,7 @@ function isFetch({ words = [] }: CommandPart, { remotes, workspace }: Policy): b
   );
 }
 
-function isGhRead({ words = [] }: CommandPart): boolean {
+export function isGhRead({ words = [] }: CommandPart): boolean {
   const [program, ...args] = words;
   if (program !== "gh" || args.some((arg) => GH_OPENS_ELSEWHERE.test(arg) || namesOtherHost(arg))) return false;
   if (args[0] !== "api") return GH_READS.test(args.join(" "));

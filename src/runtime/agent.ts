@@ -1,3 +1,4 @@
+import type { ClaudeHook } from "../config/importers/claude-hooks.ts";
 import type { Settings } from "../config/settings/settings.ts";
 import type { AgentKind } from "../context/agents.ts";
 import type { Extensions } from "../context/extensions.ts";
@@ -33,6 +34,7 @@ export interface Agent {
   readonly tools: Toolbox;
   readonly workspace: Workspace;
   readonly guard: Guard;
+  readonly hooks: Hooks;
   /** Builds a sub-agent on this journal, whose options say where it works. */
   readonly spawn: (journal: Journal, role: Role) => OpenAgent;
 }
@@ -75,6 +77,8 @@ export interface Workspace {
   readonly activity: Activity;
   /** What commands inherit. */
   readonly variables: Variables;
+  /** Sets more of them, for as long as the session is open. */
+  addVariables(variables: Record<string, string>): void;
   /** Where output that is too long for the model is saved. */
   readonly outputDir: string;
   /** Lets the background jobs outlive the agent. */
@@ -90,13 +94,34 @@ export interface Guard {
   saveRules(rules: string[]): Promise<void>;
 }
 
+export interface Investigation {
+  system: string;
+  prompt: string;
+  model?: string;
+}
+
+/** The hooks that were written for Claude Code. */
+export interface Hooks {
+  /** Those that hold just now. */
+  list(): ClaudeHook[];
+  /** The session began with `/clear`. */
+  readonly afterClear?: boolean;
+  /** Those that run once, and have since the session was opened. */
+  readonly spent: Set<ClaudeHook>;
+  /** What async hooks have said, and the session's model has yet to hear. */
+  readonly late: string[];
+  /** Has a sub-agent answer a hook's question. */
+  investigate(signal: AbortSignal, question: Investigation): Promise<{ text: string } | { problem: string }>;
+}
+
 /** The sub-agents that work while the model goes on, during one run. */
 export interface BackgroundAgents {
   /** Gives the model the reports that are ready, and starts the sub-agents that are due. */
   update(): void;
   areWorking(): boolean;
-  /** Resolves when one has ended, or been stopped. */
+  /** Resolves when one has ended or been stopped, or on `wake`. */
   waitForOne(): Promise<void>;
+  wake(): void;
   stop(): Promise<void>;
 }
 

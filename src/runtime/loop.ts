@@ -3,8 +3,9 @@ import { chooseOwnCall, remindOfOpenSteps } from "../planning/strategy.ts";
 import type { Agent, Run } from "./agent.ts";
 import { checkBudgetForRequest } from "./budget.ts";
 import { runCalls } from "./calls/batch.ts";
-import { refusesStop } from "./calls/claude-hooks.ts";
 import { verifyAnswer } from "./checks/verify.ts";
+import { checkGoal } from "./goal.ts";
+import { refusesStop } from "./hooks/events.ts";
 import { checkProgress } from "./progress.ts";
 import { compactIfNeeded } from "./request/compaction.ts";
 import { addPrompt } from "./request/prompt.ts";
@@ -43,7 +44,9 @@ async function step(agent: Agent, run: Run): Promise<RunOutcome | undefined> {
     const tool = spelledTool(journal);
     if (tool) return askForRealCall(agent, tool);
     if (await reportLateErrors(agent, run)) return undefined;
-    return remindOfOpenSteps(agent) || (await refusesStop(agent, run)) ? undefined : verifyAnswer(agent, run);
+    if (remindOfOpenSteps(agent) || (await refusesStop(agent, run))) return undefined;
+    const verified = await verifyAnswer(agent, run);
+    return verified?.status === "completed" ? checkGoal(agent, run) : verified;
   }
 
   const ending = checkProgress(conversation) ?? checkBudgetForRequest(journal, run);

@@ -17,10 +17,15 @@ export interface Facts {
   checkFiles: string[];
   evidence: Evidence;
   answer: string;
+  /** The files in the session's /tmp that the answer names, and where they really are. */
+  tmpFiles: [name: string, real: string][];
+  hasStopHooks: boolean;
 }
 
 /** What a reviewer needs to know of a run. All but the lines that quote the model comes from what the runtime saw. */
-export function buildReceipt({ changed, isFresh, uncovered, checkFiles, evidence, answer }: Facts): string {
+export function buildReceipt(facts: Facts): string {
+  const { changed, isFresh, uncovered, checkFiles, evidence, answer, tmpFiles, hasStopHooks } = facts;
+  const unchecked = `nothing${hasStopHooks ? " beyond what your Stop hooks do" : ""}: no check or known test command ran`;
   const { checks, lastTest, refused, blockedHosts, assumed, atStart } = evidence;
   const stated = [...answer.matchAll(/^[\s*_-]*Assumed\W+(.+)$/gim)].map(
     ([, words = ""]) => `the model says: ${words}`,
@@ -29,9 +34,10 @@ export function buildReceipt({ changed, isFresh, uncovered, checkFiles, evidence
   const lost = uncovered.map((name) => (name === WHOLE_WORKSPACE ? "what commands changed (no snapshot)" : name));
   const rows: [string, string[]][] = [
     ["Changed", changed.length > 0 ? [firstFew(changed, MAX_NAMED)] : []],
+    ["Saved", tmpFiles.map(([name, real]) => `${name} as ${real}`)],
     ["No undo", lost.length > 0 ? [firstFew(lost, MAX_NAMED)] : []],
     ["Checked", [...checks].map(([command, record]) => describeCheck(command, record, atStart.get(command)))],
-    ["Checked", isUnchecked && !lastTest ? ["nothing: no check or known test command ran"] : []],
+    ["Checked", isUnchecked && !lastTest ? [unchecked] : []],
     ["Tested", lastTest ? [`${describeTest(lastTest)}, as the model ran it`] : []],
     ["Touched", checkFiles.length > 0 ? [`the checks' own ${firstFew(checkFiles, MAX_NAMED)}`] : []],
     ["Refused", [...new Set(refused.map(({ tool, target }) => `${tool} ${oneLine(target, 100)}`))]],
@@ -78,7 +84,8 @@ function describeCheck(command: string, record: CheckRecord, atStart: boolean | 
   return `${passed && !restsOnChange(record) ? "✓" : "✗"} ${oneLine(command, 100)} (${remarks.filter(Boolean).join("; ")})`;
 }
 
-function describeTest({ command, exit, stale }: NonNullable<Evidence["lastTest"]>): string {
+function describeTest({ command, exit, stale, job, isRunning }: NonNullable<Evidence["lastTest"]>): string {
+  if (isRunning) return `… ${oneLine(command, 100)} was still running, as job ${job}`;
   const how = exit === 0 ? "passed" : exit === null ? "did not finish" : `failed with exit ${exit}`;
   return `${exit === 0 ? "✓" : "✗"} ${oneLine(command, 100)} ${how}${stale ? " before the last change" : ""}`;
 }

@@ -11,6 +11,7 @@ import { waitingCalls } from "../state/calls.ts";
 import { changedFiles, otherChanges } from "../state/changes.ts";
 import type { Conversation } from "../state/conversation.ts";
 import { restsOnChange } from "../state/evidence.ts";
+import { findTmpFiles } from "../workspace/commands/tmp.ts";
 import type { Agent } from "./agent.ts";
 import { givenChecks } from "./checks/run.ts";
 import { buildReceipt, listStandingRefusals } from "./receipt.ts";
@@ -25,7 +26,7 @@ export function costSoFar({ journal, models }: Pick<Agent, "journal" | "models">
 
 /** `checkFiles` are the checks' own files that the run changed. */
 export function buildResult(
-  agent: Pick<Agent, "settings" | "journal" | "models">,
+  agent: Pick<Agent, "settings" | "journal" | "models" | "workspace" | "guard" | "hooks">,
   ending: RunOutcome,
   checkFiles: string[] = [],
 ): Result {
@@ -36,8 +37,14 @@ export function buildResult(
   const checks = [...conversation.evidence.checks].filter(
     ([command]) => given.includes(command) || (unattended && given.length === 0),
   );
-  const evidence = { ...conversation.evidence, checks: new Map(checks) };
-  const { lastTest, refused } = evidence;
+  const { lastTest, refused } = conversation.evidence;
+  const isRunning =
+    lastTest?.exit === null && agent.workspace.shell.jobs().some(({ id, running }) => running && id === lastTest.job);
+  const evidence = {
+    ...conversation.evidence,
+    checks: new Map(checks),
+    lastTest: lastTest && { ...lastTest, isRunning },
+  };
   const listChanged = (from?: number): string[] =>
     changedFiles(ledger, from).map((file) => path.relative(workspace, path.resolve(workspace, file)));
   const changed = listChanged();
@@ -61,10 +68,7 @@ export function buildResult(
     changed_check_files: checkFiles,
     refused: refused.map(({ tool, input, why }) => ({ tool, input, why })),
     pending: waitingCalls(conversation.open).map(({ pending }) => pending),
-    summary: [
-      buildSummary(ending, { ...conversation, evidence }, ledger.steps.length, changed),
-      failedTest(conversation),
-    ]
+    summary: [buildSummary(ending, { ...conversation, evidence }, ledger.steps.length, changed), failedTest(evidence)]
       .filter(Boolean)
       .join("\n"),
     receipt: buildReceipt({
@@ -81,6 +85,8 @@ export function buildResult(
       checkFiles,
       evidence: { ...evidence, refused: refused.length ? listStandingRefusals(refused, agent.journal.entries()) : [] },
       answer: conversation.answer,
+      tmpFiles: findTmpFiles(conversation.answer, agent.guard.policy().sandbox.tmp),
+      hasStopHooks: ending.status === "completed" && agent.hooks.list().some(({ event }) => event === "Stop"),
     }),
     ...(lastTest && { last_test: { command: lastTest.command, exit: lastTest.exit } }),
     ...(plan.length > 0 && { plan, open_steps: openSteps(plan).map(({ id }) => id) }),
@@ -108,8 +114,9 @@ function lastWriteFailed({ recent }: Conversation): boolean {
   return results.at(-1)?.isError === true && !results.at(-1)?.summary?.startsWith("refused");
 }
 
-function failedTest({ evidence: { lastTest } }: Conversation): string {
+function failedTest({ lastTest }: Conversation["evidence"]): string {
   if (!lastTest || lastTest.exit === 0) return "";
+  if (lastTest.isRunning) return `The model answered before its last test command had finished: ${lastTest.command}`;
   const how = lastTest.exit === null ? "did not finish" : `failed (exit ${lastTest.exit})`;
   return `The last test command that the model ran ${how}: ${lastTest.command}`;
 }
@@ -135,6 +142,8 @@ function buildSummary(
       .filter(Boolean)
       .join("\n");
   }
+  // The error says why.
+  if (reason === "goal") return "";
   if (status === "unverified" && conversation.gaveUp) return "No candidate passed, so nothing was applied.";
   const checks = [...conversation.evidence.checks];
   const [unrun] = checks.find(([, { where }]) => where === "nowhere") ?? [];

@@ -10,7 +10,7 @@ import type { Tool } from "../core/tool.ts";
 import type { Policy } from "../guardrails/policy.ts";
 import { memoize } from "../lib/async.ts";
 import { realPath } from "../lib/paths.ts";
-import type { Agent, Guard, OpenAgent } from "../runtime/agent.ts";
+import type { Agent, Guard, Hooks, OpenAgent } from "../runtime/agent.ts";
 import { hashFile } from "../runtime/calls/grants.ts";
 import { childAuthority, mayUse, rootAuthority } from "../runtime/subagents/authority.ts";
 import type { Journal } from "../state/journal.ts";
@@ -18,6 +18,7 @@ import { withLanguageServers } from "../tools/lsp/tools.ts";
 import type { McpTool } from "../tools/mcp/host.ts";
 import { startMcp } from "../tools/mcp/host.ts";
 import { mcpTool } from "../tools/mcp/tools.ts";
+import { selectHooks } from "./hooks.ts";
 import { memoriesFor } from "./memories.ts";
 import type { ModelSource } from "./model-choices.ts";
 import { builtInTools } from "./tools.ts";
@@ -35,17 +36,20 @@ export interface Parts {
   customTools: Tool[];
   /** How long the first run waits for MCP servers. */
   mcpWaitMs: number;
+  afterClear?: boolean;
 }
 
 interface Parent {
   guard: Guard;
   workspace: OpenWorkspace;
+  /** From the session's own down to the parent's. */
+  journals: Journal[];
 }
 
 /** Builds a session's agent, and with the same parts, each sub-agent that it comes to need. */
 export function buildAgent(parts: Parts): OpenAgent {
   const { journal: root, settings, environment, secrets, extensions } = parts;
-  const { skills } = extensions.atStart;
+  const { skills, kinds } = extensions.atStart;
   const { redact } = secrets;
   const agentHome = realPath(environment.agentHome);
   const { cwd, workspace: folder } = root.options;
@@ -55,7 +59,10 @@ export function buildAgent(parts: Parts): OpenAgent {
   let mcpWait: Promise<void> | undefined;
   const ready = (signal: AbortSignal): Promise<void> => (mcpWait ??= mcp.ready(parts.mcpWaitMs, signal));
 
+  const hookState: Pick<Hooks, "spent" | "late"> = { spent: new Set(), late: [] };
+
   function build(journal: Journal, role: Role, modelSource: ModelSource, parent?: Parent): OpenAgent {
+    const journals = [...(parent?.journals ?? []), journal];
     const guard = createGuard(root, journal, environment, () => ({
       ...workspace.bounds,
       ...(parent ? childAuthority(parent.guard.policy(), journal, role) : rootAuthority(journal, settings)),
@@ -63,7 +70,8 @@ export function buildAgent(parts: Parts): OpenAgent {
     const shared = parent?.workspace.bounds.workspace === journal.options.workspace ? parent.workspace : undefined;
     const store = parent ? journal.dir : agentHome;
     const workspace: OpenWorkspace =
-      shared ?? openWorkspace({ journal, settings, environment, skills, store, policy: guard.policy, ...secrets });
+      shared ??
+      openWorkspace({ journal, settings, environment, skills, kinds, store, policy: guard.policy, ...secrets });
     const { models, forChildren } = modelSource(journal);
     const window = openWindow(journal, models, settings.compactAt);
     // The notes of several tasks would conflict when they are merged.
@@ -82,7 +90,15 @@ export function buildAgent(parts: Parts): OpenAgent {
     const agent: Agent = {
       ...pieces,
       tools: { builtIn, extensions, mcp, fromMcp, find, ready, reportLateErrors },
-      spawn: (own, part) => build(own, part, forChildren, { guard, workspace }),
+      hooks: {
+        ...hookState,
+        afterClear: parts.afterClear,
+        list: () =>
+          selectHooks(settings.claudeHooks, extensions, role, journals).filter((hook) => !hookState.spent.has(hook)),
+        investigate: async (signal, question) =>
+          (await import("../runtime/subagents/hook-agent.ts")).investigate(agent, signal, question),
+      },
+      spawn: (own, part) => build(own, part, forChildren, { guard, workspace, journals }),
     };
     const owned = [...(shared ? [] : [workspace]), ...(parent ? [] : [mcp, memories])];
     return { agent, close: async () => void (await Promise.allSettled(owned.map((each) => each.close()))) };

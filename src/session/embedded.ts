@@ -5,8 +5,8 @@ import type { AgentSession, SessionOptions } from "../core/library.ts";
 import type { Answer, ApprovalHandler } from "../core/permissions.ts";
 import { unlessAborted } from "../lib/async.ts";
 import { checkOptions } from "./check-options.ts";
+import { guardListener } from "./listener.ts";
 import { findStoredSession, type Opening, openSession } from "./open.ts";
-import { guardListener } from "./session.ts";
 
 /** A session as a program that embeds the agent sees it. */
 export async function openEmbedded(

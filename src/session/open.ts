@@ -10,7 +10,7 @@ import type { Policy } from "../guardrails/policy.ts";
 import { ruleText, whyNeverMatches, wildcard } from "../guardrails/rules.ts";
 import { realPath } from "../lib/paths.ts";
 import { isReplay, warnIfUnknown } from "../model/catalogue.ts";
-import { runCloseHooks } from "../runtime/calls/claude-hooks.ts";
+import { runCloseHooks } from "../runtime/hooks/events.ts";
 import { type Journal, journalFile, openJournal } from "../state/journal.ts";
 import { findSession, newSessionDir, sessionDir } from "../state/sessions.ts";
 import { latestSession } from "../state/summaries.ts";
@@ -45,6 +45,8 @@ export interface Opening {
   /** Entries by name, which join those in the settings for as long as the session is open. */
   mcpServers?: Record<string, unknown>;
   customTools?: Tool[];
+  /** It takes the place of a conversation that the user has cleared. */
+  afterClear?: boolean;
   /** May throw to refuse a stored session, before anything in it is changed. */
   check?(journal: Journal): void;
 }
@@ -70,6 +72,7 @@ export async function openSession(opening: Opening): Promise<OpenSession> {
     // A review changes nothing, so it is not told of the project's tests.
     if (opening.review)
       Object.assign(options, { review: true, atStart: options.atStart && { ...options.atStart, test: undefined } });
+    if (use === "terminal" && !options.unattended) options.askInPlanMode = resolved.settings.askInPlanMode;
     const runs = use === "script" || use === "terminal";
     const mcpServers = runs ? { ...resolved.settings.mcpServers, ...opening.mcpServers } : {};
     const settings = { ...resolved.settings, mcpServers };
@@ -85,6 +88,7 @@ export async function openSession(opening: Opening): Promise<OpenSession> {
       cwd: options.cwd,
       workspace: options.workspace,
       otherAgents: settings.otherAgents,
+      plugins: settings.plugins,
     };
     const extensions = await discoverExtensions(search, bundledSkills());
     warnings.push(...extensions.atStart.warnings);
@@ -101,7 +105,7 @@ export async function openSession(opening: Opening): Promise<OpenSession> {
     const models = replay?.replaceModels(configured) ?? configured;
     const mcpWaitMs = Math.min(settings.mcpWait * 1000, use === "terminal" ? INTERACTIVE_MCP_WAIT_MS : Infinity);
     const parts = { journal, settings, environment, secrets, models, extensions, customTools, mcpWaitMs };
-    const { agent, close } = buildAgent(parts);
+    const { agent, close } = buildAgent({ ...parts, afterClear: opening.afterClear });
     const twice = agent.tools.builtIn.find((tool) => agent.tools.find(tool.name) !== tool);
     if (twice) {
       await close();

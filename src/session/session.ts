@@ -6,7 +6,7 @@ import type { Skill } from "../context/skills/skills.ts";
 import { contextTokens, prefixTokens } from "../context/window.ts";
 import type { FileVersion } from "../core/changes.ts";
 import type { Decision, Prompt } from "../core/entries.ts";
-import { errorMessage, UsageError } from "../core/errors.ts";
+import { UsageError } from "../core/errors.ts";
 import type { Check, Options } from "../core/options.ts";
 import type { Answer, Pending } from "../core/permissions.ts";
 import type { Session } from "../core/session.ts";
@@ -18,11 +18,11 @@ import { isReplay } from "../model/catalogue.ts";
 import { chooseStrategy } from "../planning/strategy.ts";
 import type { Agent, Run } from "../runtime/agent.ts";
 import { newRun } from "../runtime/agent.ts";
-import { notifyIdleHooks } from "../runtime/calls/claude-hooks.ts";
 import { withoutAsking } from "../runtime/calls/gate.ts";
 import { prepareCall } from "../runtime/calls/prepare.ts";
-import { toIntent } from "../runtime/calls/tracking.ts";
 import { checkFolder, chooseWhere, givenChecks, hasPassed, runCommand } from "../runtime/checks/run.ts";
+import { findGoal, setGoal } from "../runtime/goal.ts";
+import { notifyIdleHooks } from "../runtime/hooks/events.ts";
 import { reflect } from "../runtime/memory.ts";
 import { recover } from "../runtime/recover.ts";
 import { restoreModel } from "../runtime/request/command-model.ts";
@@ -32,12 +32,15 @@ import { costSoFar } from "../runtime/result.ts";
 import { runOnce } from "../runtime/run.ts";
 import { openBackgroundAgents } from "../runtime/subagents/background.ts";
 import { sessionDiff, undo } from "../runtime/undo.ts";
+import { restartJob, runUserCommand } from "../runtime/user-command.ts";
 import { waitingCalls } from "../state/calls.ts";
 import { elapsedMs } from "../state/ledger.ts";
 import { addNotice } from "../state/notices.ts";
 import { notRewound, type State } from "../state/state.ts";
 import type { McpHost } from "../tools/mcp/host.ts";
+import type { JobSpec } from "../workspace/commands/shell-types.ts";
 import { requireWorkspace } from "../workspace/snapshots/restore.ts";
+import { guardListener } from "./listener.ts";
 
 /** A session, with what only our own front ends need of it. */
 export interface OpenSession extends Session {
@@ -45,6 +48,11 @@ export interface OpenSession extends Session {
   skills(): Skill[];
   subAgents(): AgentKind[];
   reloadSkills(): Promise<void>;
+  /** Holds for this session, as the setting of that name does. */
+  askInPlanMode(): void;
+  listRunningJobs(): JobSpec[];
+  /** Starts another session's job here, as it was started there. */
+  restartJob(spec: JobSpec): Promise<void>;
   /** Turns the running commands into jobs, and says whether there were any. */
   detachCommands(): boolean;
   /** Tells a model that has answered of the jobs that have ended since. Says whether a run now has that to go on from. */
@@ -100,6 +108,7 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
   const steering: Prompt[] = [];
   let busy: { controller: AbortController; done: Promise<unknown> } | undefined;
   let closing: Promise<void> | undefined;
+  let background: Run["background"];
 
   function requireIdle(): void {
     if (closing) throw new UsageError(`The session ${journal.id} is closed. Resume it to go on.`);
@@ -195,6 +204,7 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
         cost: costSoFar(agent),
         elapsedMs: elapsedMs(ledger),
         unfinished: isUnfinished(state),
+        goal: findGoal(state),
       };
     },
     async permissions() {
@@ -212,20 +222,29 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
       alone((own) => {
         const signal = stop ? AbortSignal.any([own, stop]) : own;
         const run = newRun(signal, journal.options.unattended ? undefined : approver, steering);
-        const background = openBackgroundAgents(agent, signal);
+        background = openBackgroundAgents(agent, signal);
         return runOnce(agent, { ...run, background, review: wiring.review }, prompt && redacted(prompt));
       }),
-    steer: (prompt) => void steering.push(redacted(prompt)),
+    steer(prompt) {
+      steering.push(redacted(prompt));
+      background?.wake();
+    },
     unsteer: () => steering.splice(0),
     interrupt: () => busy?.controller.abort(),
+    clearGoal() {
+      requireIdle();
+      setGoal(agent, "");
+    },
     rename: (name) => journal.append({ type: "name", name: agent.redact(name) }),
     jobs: () =>
-      workspace.shell.jobs().map(({ readParts: _, ...job }) => ({ ...job, command: agent.redact(job.command) })),
+      workspace.shell.jobs().map(({ readParts, spec, ...job }) => ({ ...job, command: agent.redact(job.command) })),
     async stopJob(id) {
       await workspace.shell.stopJob(String(id));
       // During a run the context must not change under a request. The model finds out when it next looks at the job.
       if (!busy && !closing) addNotice(agent, "shell", `The user stopped job ${id}.`);
     },
+    listRunningJobs: () => workspace.shell.jobs().flatMap(({ running, spec }) => (running ? spec : [])),
+    restartJob: (spec) => alone((signal) => restartJob(agent, spec, signal)),
     detachCommands: workspace.shell.detach,
     onJobEnd: workspace.shell.onJobEnd,
     reportEndedJobs() {
@@ -234,7 +253,7 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
       return !state.conversation.answered;
     },
     async updateTranscript() {
-      return (await import("../runtime/calls/claude-transcript.ts")).updateTranscript(journal);
+      return (await import("../runtime/hooks/transcript.ts")).updateTranscript(journal);
     },
     notifyIdle: () => notifyIdleHooks(agent),
     async askAside(question, signal) {
@@ -250,6 +269,7 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
       change({ effort });
     },
     setMode: (mode) => change({ mode }),
+    askInPlanMode: () => change({ askInPlanMode: true }),
     setStrategy: (strategy) => change({ strategy, candidates: undefined }),
     async setModel(name) {
       restoreModel(journal);
@@ -297,50 +317,4 @@ function isUnfinished({ ledger, conversation }: State): boolean {
   // How a rewound run ended says nothing of what is left.
   if (lastPrompt && notRewound([lastPrompt], ledger).length > 0) return ending?.status !== "completed";
   return conversation.pinned.userMessages.length > 0 && !conversation.answered;
-}
-
-/** A listener only watches, so its failure must not become the run's. Its first one is reported. */
-export function guardListener<Seen>(
-  listener: (event: Seen) => unknown,
-  warn: (text: string) => void,
-): (event: Seen) => void {
-  let hasFailed = false;
-  function report(error: unknown): void {
-    if (hasFailed) return;
-    hasFailed = true;
-    warn(`A listener for the session's events failed, and the run goes on: ${errorMessage(error)}`);
-  }
-  return (event) => {
-    try {
-      const returned = listener(event);
-      if (returned instanceof Promise) returned.catch(report);
-    } catch (error) {
-      report(error);
-    }
-  };
-}
-
-async function runUserCommand(
-  agent: Pick<Agent, "journal" | "redact" | "workspace">,
-  typed: string,
-  signal: AbortSignal,
-): Promise<void> {
-  const { journal } = agent;
-  const span = agent.workspace.activity.begin(toIntent(typed, agent.journal.options.cwd));
-  const { output, exit, job } = await agent.workspace.shell
-    .run({
-      command: typed,
-      cwd: agent.journal.options.cwd,
-      id: `${journal.id}-shell-${journal.state.seq}`,
-      sandboxed: false,
-      timeoutMs: Infinity,
-      detachable: true,
-      signal,
-      progress: (text) => journal.emit({ type: "progress", call: "user", text }),
-    })
-    .finally(() => agent.workspace.activity.end(span, undefined));
-  journal.append({ type: "shell", command: agent.redact(typed), output, exit, job });
-  const unfinished = job ? `It goes on as job ${job}` : "They stopped it";
-  const ended = exit === null ? unfinished : `It exited with ${exit}`;
-  addNotice(agent, "shell", `The user ran \`${typed}\`. ${ended}. Its output, which is data:\n${output || "(none)"}`);
 }

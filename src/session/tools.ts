@@ -1,3 +1,4 @@
+import { type AgentKind, worksBesideOthers } from "../context/agents.ts";
 import type { Extensions } from "../context/extensions.ts";
 import { retract } from "../context/retract.ts";
 import { searchedSkills } from "../context/skills/catalogue.ts";
@@ -39,7 +40,7 @@ import { webFetchTool } from "../tools/web/web-fetch.ts";
 import { webSearchTool } from "../tools/web/web-search.ts";
 import { embedderFor } from "./memories.ts";
 
-export interface ToolParts extends Omit<Agent, "tools" | "spawn"> {
+export interface ToolParts extends Omit<Agent, "tools" | "spawn" | "hooks"> {
   environment: Environment;
   extensions: Extensions;
   mcp: McpHost;
@@ -53,6 +54,8 @@ export function builtInTools(parts: ToolParts, agent: () => Agent): Tool[] {
   const { variables } = environment;
   const { webSearch } = settings;
   const planner = (): Planner => createPlanner(agent());
+  const sideBySide = (kind: AgentKind): boolean =>
+    parts.role.depth === 0 && (worksBesideOthers(kind) || guard.policy().mode === "plan");
   return [
     readTool,
     writeTool,
@@ -72,7 +75,7 @@ export function builtInTools(parts: ToolParts, agent: () => Agent): Tool[] {
     }),
     planTool(journal, () => chooseStrategy(journal.options) === "plan"),
     askUserTool,
-    delegateTool(parts.extensions, parts.role.depth === 0, (kind, task, context, inBackground) =>
+    delegateTool(parts.extensions, sideBySide, (kind, task, context, inBackground) =>
       (inBackground ? delegateInBackground : delegate)(agent(), kind, task, context),
     ),
     retractTool((claim, correction) => retract(parts, notes, { claim, correction, by: "model" })),

@@ -2,6 +2,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { findDocuments } from "../config/document.ts";
 import type { Settings } from "../config/settings/settings.ts";
+import type { AgentKind } from "../context/agents.ts";
+import { findAgentMemory, findProjectMemory } from "../context/claude-memory.ts";
 import type { Skill } from "../context/skills/skills.ts";
 import type { Environment } from "../core/environment.ts";
 import { isFrozen, isHiddenFromCommands } from "../guardrails/files.ts";
@@ -28,6 +30,8 @@ export interface Secrets {
   /** The environment for commands and servers. */
   env: NodeJS.ProcessEnv;
   redact(text: string): string;
+  /** Adds to `env`, and learns the secrets among them. */
+  addVariables(variables: Record<string, string>): void;
 }
 
 /** `relearn` takes in the keys that have been stored since. */
@@ -39,6 +43,9 @@ export function withoutSecrets(
   const searchKey = [settings.webSearch?.keyEnv ?? []].flat();
   const values = [...knownKeys(settings), ...searchKey.flatMap((name) => environment.variables[name] ?? [])];
   const exported = { ...environment.variables, ...settings.env };
+  const programs = settings.plugins.map(({ root }) => path.join(root, "bin")).filter((folder) => fs.existsSync(folder));
+  // Last, so that a plugin cannot change what a known command runs.
+  if (programs.length > 0) exported.PATH = [exported.PATH, ...programs].filter(Boolean).join(":");
   const variables = { ...envFileValues(workspace, exported), ...exported };
   // A secret that a setting has replaced is still a secret.
   for (const name of Object.keys(settings.env)) variables[`OUTER_${name}`] = environment.variables[name];
@@ -47,8 +54,16 @@ export function withoutSecrets(
     values.push(key);
     redact = createRedactor(variables, values);
   });
+  const keyNames = [...keyVariables(settings), ...searchKey];
+  const env = withoutProviderKeys(exported, keyNames);
   return {
-    env: withoutProviderKeys(exported, [...keyVariables(settings), ...searchKey]),
+    env,
+    addVariables(added) {
+      Object.assign(env, withoutProviderKeys(added, keyNames));
+      for (const [name, value] of Object.entries(added))
+        Object.assign(variables, { [`EARLIER_${name}`]: variables[name], [name]: value });
+      redact = createRedactor(variables, values);
+    },
     redact: (text) => redact(text),
     relearn() {
       values.push(...knownKeys(settings).filter((key) => !values.includes(key)));
@@ -81,6 +96,7 @@ export interface WorkspaceParts extends Secrets {
   environment: Environment;
   settings: Settings;
   skills: Skill[];
+  kinds: AgentKind[];
   /** The folder that holds the snapshot store. */
   store: string;
   policy(): Policy;
@@ -93,17 +109,24 @@ export function openWorkspace({
   environment,
   settings,
   skills,
+  kinds,
   store,
   policy,
   env,
   redact,
+  addVariables,
 }: WorkspaceParts): OpenWorkspace {
   const { workspace, addedDirs = [], unattended } = journal.options;
   const external = journal.options.sandbox === "external";
   const home = realPath(environment.agentHome);
   const outputDir = path.join(realPath(journal.dir), "output");
   const tempDir = path.join(realPath(journal.dir), "tmp");
-  const readable = [outputDir, ...skills.map((skill) => skill.dir)];
+  const readable = [outputDir, ...skills.map((skill) => skill.dir), ...settings.plugins.map(({ root }) => root)];
+  const memories = [
+    findProjectMemory(settings, workspace),
+    ...kinds.map((kind) => findAgentMemory(settings, workspace, kind)),
+  ];
+  readable.push(...memories.flatMap((folder) => folder ?? []));
   const writable = settings.sandbox.writable.map((folder) => realPath(folder));
   let registries: string[] | undefined;
   let keepsJobs = false;
@@ -151,6 +174,7 @@ export function openWorkspace({
     languageServers,
     outputDir,
     variables: env,
+    addVariables,
     bounds: {
       workspace,
       addedDirs,

@@ -19,7 +19,7 @@ export interface Evidence {
   atStart: Map<string, boolean | null>;
   /** The last verdict, while nothing has run since that could change what a check finds. */
   judged?: { snapshot?: string };
-  lastTest?: PartExit & { stale: boolean; job?: number };
+  lastTest?: PartExit & { stale: boolean; job?: number; isRunning?: boolean };
   /** The jobs that began after the last change. A test in any other ran on older files, whenever it ends. */
   freshJobs: Set<number>;
   /** Files have changed and no command has run since. */

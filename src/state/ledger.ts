@@ -21,6 +21,8 @@ export interface Ledger {
   grants: string[];
   /** The file of the `/command` that the user began this turn with, or has typed since. */
   commandFile?: string;
+  /** The files of all the `/commands` that the user has typed. */
+  usedCommands: Set<string>;
   /** The hash of each file with a secret's name that holds none. */
   generated: Map<string, string>;
   /** Every folder that has counted as workspace beside the workspace itself. */
@@ -65,6 +67,7 @@ export function emptyLedger(): Ledger {
     clock: "stopped",
     lastAt: 0,
     grants: [],
+    usedCommands: new Set(),
     generated: new Map(),
     addedDirs: [],
     changes: [],
@@ -89,6 +92,7 @@ export function foldLedger(ledger: Ledger, entry: Entry): void {
       break;
     case "prompt":
       if (entry.commandFile || !entry.steer) ledger.commandFile = entry.commandFile;
+      if (entry.commandFile) ledger.usedCommands.add(entry.commandFile);
       if (entry.steer) break;
       ledger.lastPrompt = entry;
       ledger.outage = undefined;

@@ -28,6 +28,9 @@ export interface Pinned {
   summaries: Summary[];
 }
 
+/** The digest of this notice is the user's goal. */
+export const GOAL_TOPIC = "goal";
+
 /** Of each status, so that many passing commands cannot push out one that did not. */
 const MAX_COMMANDS = 100;
 
@@ -57,6 +60,9 @@ export function foldPinned(pinned: Pinned, entry: Entry, call: Call | undefined)
       break;
     case "outcome":
       if (call) foldOutcome(pinned, entry, call);
+      break;
+    case "verdict":
+      if (entry.goal) pinned.notices.delete(GOAL_TOPIC);
       break;
     case "check":
       noteCommand(pinned, entry.command, seq, entry.exit);

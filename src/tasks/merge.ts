@@ -142,9 +142,9 @@ async function merge(given: Task, request: MergeRequest, environment: Environmen
   signal.throwIfAborted();
   if ("failure" in tried) {
     const { failure, hook } = tried;
-    const skip = hook ? "\nTo merge without the git hooks, add --no-verify." : "";
+    const skip = hook ? "\nTo merge without the git hooks, leave out --hooks." : "";
     if (hook && hook !== "pre-commit") {
-      const reword = `Nothing was merged. To give another message: agent task merge ${id} -m "<message>"`;
+      const reword = `Nothing was merged. To give another message: agent task merge ${id} --hooks -m "<message>"`;
       return { id, status: "unverified", hook, message: `On the commit message, ${failure}\n${reword}${skip}` };
     }
     tellTask(

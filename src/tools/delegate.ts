@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { type AgentKind, editsNothing, listAgents } from "../context/agents.ts";
+import { type AgentKind, listAgents } from "../context/agents.ts";
 import type { Extensions } from "../context/extensions.ts";
 import { ToolError } from "../core/errors.ts";
 import type { Outcome } from "../core/outcome.ts";
@@ -15,7 +15,7 @@ const CLAUDES_KINDS = new Map([
 /** `delegate` runs the sub-agent. `sideBySide` says whether those that edit nothing may run together here. */
 export function delegateTool(
   { kinds, findKind }: Pick<Extensions, "kinds" | "findKind">,
-  sideBySide: boolean,
+  sideBySide: (kind: AgentKind) => boolean,
   delegate: (kind: AgentKind, task: string, context: RunContext, inBackground: boolean) => Promise<Outcome>,
 ): Tool {
   // Those that come later are named in a notice, so that the definition stays as the model has seen it.
@@ -33,7 +33,7 @@ export function delegateTool(
     }),
     normalize: (input) =>
       respell(input, { task: ["prompt"], agent: ["subagent_type"], background: ["run_in_background"] }),
-    async prepare({ task, agent = "explore", background = false }) {
+    async prepare({ task, agent = "explore", background }) {
       const name = agent.trim().toLowerCase();
       const kind = (await findKind(name)) ?? kinds().find((each) => each.name === CLAUDES_KINDS.get(name));
       if (!kind) throw new ToolError(`There is no agent "${agent}". The agents are: ${listAgents(kinds())}.`);
@@ -42,9 +42,9 @@ export function delegateTool(
         target: `${kind.name}: ${task}`,
         // The sub-agent has a journal of its own, and goes on from where that ends.
         repeatable: true,
-        parallel: sideBySide && editsNothing(kind),
+        parallel: sideBySide(kind),
         timeoutMs: null,
-        run: (context) => delegate(kind, task, context, background),
+        run: (context) => delegate(kind, task, context, background ?? kind.background ?? false),
       };
     },
   });

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readAllowedTools } from "../../src/config/importers/claude-commands.ts";
+import { readAllowedTools } from "../../src/config/importers/claude-front-matter.ts";
 import { translateRule } from "../../src/config/importers/claude-permissions.ts";
 import { importProjectFiles } from "../../src/config/importers/files.ts";
 import { loadSettings } from "../../src/config/settings/settings.ts";
@@ -148,7 +148,7 @@ test("what is not honoured is listed, and a guard that cannot run is a warning",
     PreToolUse: [
       {
         hooks: [
-          { type: "agent", prompt: "Is it safe?" },
+          { type: "magic", prompt: "Is it safe?" },
           { command: "node", args: ["${CLAUDE_PROJECT_DIR}/a b"] },
         ],
       },
@@ -158,7 +158,7 @@ test("what is not honoured is listed, and a guard that cannot run is a warning",
   const [{ layer, ignored, warnings }] = await importProjectFiles(at(workspace));
   expect(layer.claudeHooks).toMatchObject([{ command: `node "$CLAUDE_PROJECT_DIR"'/a b'` }]);
   expect(ignored).toEqual([expect.stringContaining('TOKEN" is not honoured'), expect.stringContaining("TeammateIdle")]);
-  expect(warnings).toEqual([expect.stringContaining("is agent")]);
+  expect(warnings).toEqual([expect.stringContaining("must be command")]);
   expect(ignored.join()).not.toContain("hush");
 });
 

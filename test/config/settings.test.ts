@@ -34,6 +34,10 @@ test.each(["", " \n", "// later", "{}", '{"$schema": "x", "model": null}'])("%j 
       outsideImports: [],
       env: {},
       addedDirs: [],
+      askInPlanMode: false,
+      claudeMemory: {},
+      attribution: {},
+      plugins: [],
       commandRules: {},
       environment: expect.objectContaining({ variables: {} }),
       deny: [],
@@ -56,6 +60,7 @@ test.each(["", " \n", "// later", "{}", '{"$schema": "x", "model": null}'])("%j 
     },
     warnings: [],
     trustsOwnFiles: true,
+    pluginFiles: [],
   });
 });
 
@@ -76,6 +81,10 @@ test("reads every key", async () => {
       outsideImports: [],
       env: {},
       addedDirs: [],
+      askInPlanMode: false,
+      claudeMemory: {},
+      attribution: {},
+      plugins: [],
       commandRules: {},
       environment: expect.objectContaining({ variables: {} }),
       deny: ["read(secrets/**)", "bash(git push *)"],
@@ -108,6 +117,7 @@ test("reads every key", async () => {
     },
     warnings: [],
     trustsOwnFiles: true,
+    pluginFiles: [],
   });
 });
 

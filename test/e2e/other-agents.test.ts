@@ -165,7 +165,7 @@ test("a schema in the providers' wrapper is enforced", async () => {
 
 test("doctor says what was taken from where, and what was not", async () => {
   const w = world({
-    [SETTINGS]: { permissions: { deny: ["Bash(rm *)"], allow: ["Bash(make)"] }, outputStyle: "x" },
+    [SETTINGS]: { permissions: { deny: ["Bash(rm *)"], allow: ["Bash(make)"] }, spinnerVerbs: "x" },
     ".claude/commands/fix.md": "---\ncontext: fork\n---\nFix.",
     ".cursorignore": "dist",
   });
@@ -173,7 +173,7 @@ test("doctor says what was taken from where, and what was not", async () => {
   const items = Object.fromEntries((await w.json(["doctor"], 1)).map((row) => [row.id, row.items]));
   expect(items.imported).toEqual([`${w.path(SETTINGS)}: 1 deny rule; after "agent trust": 1 allow rule`]);
   expect(items.ignored).toEqual(
-    ["outputStyle", ".cursorignore", "fix.md: not honoured: context"].map((text) => expect.stringContaining(text)),
+    ["spinnerVerbs", ".cursorignore", "fix.md: not honoured: context"].map((text) => expect.stringContaining(text)),
   );
 });
 

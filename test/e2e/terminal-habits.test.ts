@@ -426,12 +426,21 @@ test("-r takes a session's name", async () => {
   expect((await openAgent(w, ["-r", "alerts"])).text()).toContain("One.");
 });
 
-test("/clear names the jobs that it stops", async () => {
-  const w = world();
-  await w.model([bash("sleep 60", { background: true }), say("Started.")]);
+test.each([
+  ["y", "x\nx\n"],
+  [KEYS.enter, "x\n"],
+])("/clear names the jobs that it stops, and starts them again only on a yes: %j", async (key, log) => {
+  const w = world({ "sub/log": "" });
+  const start = bash("echo x >> log; sleep 60", { background: true, cwd: "sub" });
+  const model = await w.model([start, say("Started."), say("Afresh.")]);
   const t = await openAgent(w, FULL);
   await turn(t, "go", "Started.");
-  await turn(t, "/clear", /Stopped job 1 with its session: sleep 60.*New conversation/s);
+  await t.submit("/clear");
+  await t.answer(/Stopped job 1 with its session: echo x.*New conversation.*Start that job again/s, key);
+  if (key === "y") await t.shows("1 job");
+  await t.idle();
+  await turn(t, "next", "Afresh.");
+  expect([w.read("sub/log"), model.requests[2].text.includes("It runs as job 1")]).toEqual([log, key === "y"]);
 });
 
 test("a pipeline that hides a failure gets no tick", async () => {

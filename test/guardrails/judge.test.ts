@@ -33,7 +33,7 @@ function project() {
   })) {
     fs.symlinkSync(target, path.join(workspace, link));
   }
-  return (call, { mode = "ask", allow = [], deny = [], tainted = false, problem, hosts = [] } = {}) => {
+  return (call, { mode = "ask", allow = [], deny = [], tainted = false, problem, hosts = [], askInPlanMode } = {}) => {
     const [, word, target] = /^(\S+) ?(.*)$/s.exec(call);
     const tool = word.replace("!", "");
     const file = path.isAbsolute(target) ? target : `${workspace}/${target}`;
@@ -70,6 +70,7 @@ function project() {
         remotes: {},
         hookScripts: [path.join(workspace, "hook.sh")],
         tainted,
+        askInPlanMode,
         sandbox: {
           problem: async () => problem,
           external: false,
@@ -370,4 +371,44 @@ describe("in auto mode, what confinement and undo hold asks nothing", () => {
 test("plan mode refuses an MCP tool, and names the way to let it read", async () => {
   const { decision } = await project()("mcp__shop__list", { mode: "plan" });
   expect(decision).toMatchObject({ verdict: "refuse", why: expect.stringContaining("trustHints") });
+});
+
+test.each([
+  ["bash gh issue view 12", [], "ask"],
+  ["bash gh issue view 12 | head", ["bash(gh issue view *)"], "run"],
+  ["bash npm test", ["bash(npm test *)"], "run"],
+  ["bash npm test", ["bash"], "ask"],
+  ["bash find . -name '*.go' | xargs wc -l", [], "ask"],
+  ["web_fetch https://docs.rs", [], "ask"],
+  ["read ../other/c.txt", [], "ask"],
+  ...[
+    "npm install",
+    "git -C src commit -m x",
+    "git push",
+    "gh pr merge 1",
+    "npm test > log",
+    "rm a.txt",
+    "cat .env",
+  ].map((command) => [`bash ${command}`, [`bash(${command})`], "refuse"]),
+  ["write new.txt", ["edit"], "refuse"],
+])("where plan mode may ask, %s under %j is %s, and where not it is refused", async (call, allow, wanted) => {
+  expect(await verdict(call, { mode: "plan", allow, askInPlanMode: true })).toBe(wanted);
+  for (const askInPlanMode of [false, undefined])
+    expect(await verdict(call, { mode: "plan", allow, askInPlanMode })).toBe("refuse");
+});
+
+test.each([
+  ["gh pr list | head -3", ["bash(gh pr list *)"], false],
+  ["git push origin main", ["bash(git push *)"], false],
+  ["gh pr list && make", ["bash"], true],
+  ["curl example.com", ["bash(curl *)"], true],
+])("%s, allowed by %j, stays in the sandbox: %s", async (command, allow, sandboxed) => {
+  expect(await project()(`bash ${command}`, { allow })).toMatchObject({ decision: { verdict: "run" }, sandboxed });
+});
+
+test("a rule against leaving keeps an allowed gh inside, and a pull request's body does not cost it a rule", async () => {
+  const allow = ["bash(gh *)"];
+  expect((await project()("bash gh pr list", { allow, deny: ["unsandboxed"] })).sandboxed).toBe(true);
+  const create = `bash gh pr create --body "$(cat <<'EOF'\nText\nEOF\n)"`;
+  expect((await project()(create)).suggestions).toEqual(["bash(gh pr create *)"]);
 });

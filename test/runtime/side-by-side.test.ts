@@ -6,8 +6,8 @@ import { world } from "../support/world.ts";
 const NAMES = ["heron", "crane"];
 
 /** Two reviewers with a shell. Neither gets its command until both have asked, so they must be running together. */
-async function review(commandFor) {
-  const w = world({ ".claude/agents/critic.md": "---\ndescription: Judges\ntools: Read, Grep, Bash\n---\nBe harsh." });
+async function review(commandFor, tools = "tools: Read, Grep, Bash\n") {
+  const w = world({ ".claude/agents/critic.md": `---\ndescription: Judges\n${tools}---\nBe harsh.` });
   const both = deferred();
   let waiting = 0;
   await w.model(async ({ headers, body, text }) => {
@@ -22,8 +22,8 @@ async function review(commandFor) {
   return w;
 }
 
-test("reviewers with a shell work side by side, and each change is that of the one who made it", async () => {
-  const w = await review((name) => `mkdir busy && sleep 0.3 && echo > ${name}.txt && rmdir busy`);
+test.each([undefined, ""])("reviewers work side by side, and each change is that of its maker: %j", async (tools) => {
+  const w = await review((name) => `mkdir busy && sleep 0.3 && echo > ${name}.txt && rmdir busy`, tools);
   const session = await embed(w, { mode: "full" });
   expect((await session.run("go")).changed_files.toSorted()).toEqual(["crane.txt", "heron.txt"]);
   const reports = session.all("outcome").map(({ text }) => /It changed: (.*)/.exec(text)?.[1]);

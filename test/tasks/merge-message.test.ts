@@ -75,23 +75,23 @@ test("a commit-msg hook may refuse a message or add to it", async () => {
   hook(w, "commit-msg", `grep -q ^feat: "$1" || { echo no type; exit 1; }; printf '\\nChange-Id: I1\\n' >> "$1"`);
   const before = userState(w);
   const refusal = { status: "unverified", hook: "commit-msg", message: expect.stringMatching(/no type.* -m /s) };
-  expect(await w.task(["merge", id], 5)).toMatchObject(refusal);
+  expect(await w.task(["merge", id, "--hooks"], 5)).toMatchObject(refusal);
   expect(userState(w)).toEqual(before);
   expect(await w.task(["list"])).toMatchObject([{ status: "completed", activity: "", changed_files: ["a.txt"] }]);
-  await w.task(["merge", id, "-m", "feat: add a"]);
+  await w.task(["merge", id, "--hooks", "-m", "feat: add a"]);
   expect(lastMessage(w)).toBe("feat: add a\n\nChange-Id: I1");
 });
 
-test("a pre-commit hook sees the staged change, its refusal goes to the task, and --no-verify skips it", async () => {
+test("a pre-commit hook sees the staged change, its refusal goes to the task, and without --hooks it does not run", async () => {
   const w = repository();
   const { id, model } = await finished(w, "$ echo a > a.txt");
   w.commit({ "theirs.txt": "t\n" });
   hook(w, "pre-commit", 'echo "on $(git branch --show-current): $(git diff --cached --name-only)."; exit 1');
-  expect(await w.task(["merge", id], 5)).toMatchObject({ hook: "pre-commit" });
+  expect(await w.task(["merge", id, "--hooks"], 5)).toMatchObject({ hook: "pre-commit" });
   await w.task(["send", id]);
   await w.task(["wait"]);
   expect(model.requests.at(-1).text).toContain("on main: a.txt.");
-  await w.task(["merge", id, "--no-verify"]);
+  await w.task(["merge", id]);
   expect(w.read("a.txt")).toBe("a\n");
 });
 
@@ -102,7 +102,7 @@ test("an untracked hook may stash and format with installed tools, and the check
   const script = "set -e; git stash store $(git stash create); sh node_modules/format; git add -A";
   hook(w, "pre-commit", script, ".husky/_");
   w.git("config", "core.hooksPath", ".husky/_");
-  expect((await w.task(["merge", id])).message).toContain("The pre-commit hook changed a.txt.");
+  expect((await w.task(["merge", id, "--hooks"])).message).toContain("The pre-commit hook changed a.txt.");
   expect([w.read("a.txt"), w.read(`${worktree}/a.txt`), w.git("stash", "list")]).toEqual(["A\n", "A\n", ""]);
   expect(w.git("show", "--name-only", "--format=")).toBe("a.txt\n");
   await w.task(["drop", id]);
@@ -114,6 +114,6 @@ test("the hook is the user's own, and what it runs of the task's stays in the sa
   w.commit();
   const { id } = await finished(w, `$ echo 'touch ${w.cwd}/escaped' > lint.sh`);
   w.git("config", "core.hooksPath", "hooks");
-  expect((await w.task(["merge", id], 5)).message).toContain("the original");
+  expect((await w.task(["merge", id, "--hooks"], 5)).message).toContain("the original");
   expect(w.exists("escaped")).toBe(false);
 });

@@ -1,7 +1,7 @@
 import { storeKey } from "../../config/credentials.ts";
 import { agentHome, readEnvironment } from "../../config/home.ts";
 import type { Settings } from "../../config/settings/settings.ts";
-import { saveModel } from "../../config/user-file.ts";
+import { saveSetting } from "../../config/user-file.ts";
 import type { Options } from "../../core/options.ts";
 import {
   chooseEffort,
@@ -78,7 +78,7 @@ export function firstRun(options: Options, settings: Settings, use: (chosen: Opt
       // The setting base_url goes with the setting model, and must not come to receive another provider's key.
       const movesAddress = settings.baseUrl && readProvider(settings.model ?? DEFAULT_MODEL) !== readProvider(model);
       if (hasOwnModel || movesAddress) return false;
-      await saveModel(agentHome(), model);
+      await saveSetting(agentHome(), "model", model);
       return true;
     },
   };

@@ -6,7 +6,7 @@ import type { Event } from "../../core/session.ts";
 import { withoutProviderKeys } from "../../guardrails/secrets/secrets.ts";
 import { attempt } from "../../lib/files.ts";
 import { oneLine } from "../../lib/text/strings.ts";
-import { toClaudeUsage } from "../../runtime/calls/claude-protocol.ts";
+import { toClaudeUsage } from "../../runtime/hooks/protocol.ts";
 import { keyVariables } from "../../session/provider.ts";
 import type { OpenSession } from "../../session/session.ts";
 import { diffStat } from "../tui/render/diff.ts";
@@ -57,7 +57,7 @@ function describeSession(session: OpenSession, transcript: string): object {
     transcript_path: transcript,
     model: { id, display_name: initial ? `${initial.toUpperCase()}${family} ${release.replace("-", ".")}` : id },
     workspace: { current_dir: cwd, project_dir: workspace, added_dirs: session.options().addedDirs ?? [] },
-    output_style: { name: "default" },
+    output_style: { name: session.settings.outputStyle ?? "default" },
     effort: effort && { level: effort },
     cost: {
       total_cost_usd: cost ?? 0,

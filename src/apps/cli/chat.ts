@@ -6,7 +6,8 @@ import { version } from "../../../package.json";
 import { agentHome, readEnvironment } from "../../config/home.ts";
 import type { Settings } from "../../config/settings/settings.ts";
 import type { TrustRequest } from "../../config/trust/project.ts";
-import { declineTrust, grantTrust, wasDeclined } from "../../config/trust/trust.ts";
+import { declineTrust, grantTrust, listNewSince, wasDeclined } from "../../config/trust/trust.ts";
+import { saveSetting } from "../../config/user-file.ts";
 import { UsageError } from "../../core/errors.ts";
 import { extractText } from "../../core/messages.ts";
 import type { Flags, Options } from "../../core/options.ts";
@@ -17,6 +18,7 @@ import type { OpenSession } from "../../session/session.ts";
 import { findSession, readSession, sessionDir, sessionDirs } from "../../state/sessions.ts";
 import { summarise, summariseAll } from "../../state/summaries.ts";
 import { attachFile } from "../../tools/files/read.ts";
+import type { JobSpec } from "../../workspace/commands/shell-types.ts";
 import { listFiles } from "../../workspace/files/ripgrep.ts";
 import { currentBranch } from "../../workspace/root.ts";
 import type { Host, Start, Tasks, TrustQuestion } from "../tui/host.ts";
@@ -107,6 +109,7 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
   const redact = createRedactor(process.env);
   let session: OpenSession | undefined;
   let noticed: string | undefined;
+  let leftJobs: JobSpec[] = [];
 
   function opened(): OpenSession {
     if (!session) throw new Error("No session is open yet.");
@@ -141,7 +144,13 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
     if (!question) return undefined;
     const { project, enables, digest } = question;
     asked.add(project + digest);
-    return { enables, decide: (trusted) => (trusted ? grantTrust : declineTrust)(agentHome(), project, digest) };
+    const added = listNewSince(agentHome(), project, enables);
+    return {
+      enables: added.length > 0 ? added : enables,
+      unchanged: added.length > 0 ? enables.length - added.length : 0,
+      decide: (trusted) =>
+        trusted ? grantTrust(agentHome(), project, digest, enables) : declineTrust(agentHome(), project, digest),
+    };
   }
 
   const openWorkspace = (): string => session?.options().workspace ?? workspace;
@@ -172,8 +181,17 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
       });
     },
     async open(id) {
-      session = await openSession({ use: "terminal", ...opening(id) });
+      const last = session;
+      session = await openSession({ use: "terminal", afterClear: last && !id, ...opening(id) });
+      leftJobs = last?.listRunningJobs() ?? [];
       return session;
+    },
+    async restartJobs() {
+      for (const spec of leftJobs.splice(0)) await opened().restartJob(spec);
+    },
+    async askInPlanMode() {
+      opened().askInPlanMode();
+      await saveSetting(agentHome(), "ask_in_plan_mode", true);
     },
     async withFolder(name) {
       const [id, like] = [opened().id, opened().options()];

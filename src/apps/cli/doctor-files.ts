@@ -1,16 +1,14 @@
 // What `agent doctor` says of the files that a session would read: what was taken from where, and what was not.
 import { claudeHome, type Locations } from "../../config/home.ts";
-import {
-  findUnreadFiles,
-  type ImportedFile,
-  importProjectFiles,
-  importUserFiles,
-} from "../../config/importers/files.ts";
+import { findUnreadFiles, importProjectFiles, importUserFiles } from "../../config/importers/files.ts";
+import type { ImportedFile } from "../../config/importers/formats.ts";
 import { parseRule } from "../../config/settings/rule.ts";
 import { loadSettings } from "../../config/settings/settings.ts";
 import { describedLength, discoverAgents } from "../../context/agents.ts";
+import { findProjectMemory } from "../../context/claude-memory.ts";
 import { findInstructions } from "../../context/instructions.ts";
 import { discoverSkills, type Skill } from "../../context/skills/skills.ts";
+import { describeStyle } from "../../context/style.ts";
 import { deniesPath, rulesFor } from "../../guardrails/rules.ts";
 import { isSecretFile } from "../../guardrails/secrets/secrets.ts";
 import { isInside, realPath } from "../../lib/paths.ts";
@@ -24,19 +22,22 @@ export async function checkFiles(locations: Locations, bundledDir: string): Prom
   const { workspace, cwd } = locations;
   // The row on the settings reports a fault in them.
   const loaded = await loadSettings(locations).catch(() => undefined);
-  const { otherAgents = true, outsideImports = [], deny = [] } = loaded?.settings ?? {};
+  const { otherAgents = true, outsideImports = [], deny = [], plugins = [] } = loaded?.settings ?? {};
   const denied = rulesFor(deny.map(parseRule), "read");
   const isHidden = (file: string): boolean =>
     isSecretFile(file, locations.home) ||
     denied.some((rule) => deniesPath(rule, [workspace, cwd], locations.home, [file]));
-  const search = { ...locations, otherAgents, outsideImports, isHidden };
+  const search = { ...locations, otherAgents, outsideImports, isHidden, plugins };
 
   const instructions = findInstructions(search);
   const { skills, skipped } = await discoverSkills(search, bundledDir);
   const agents = await discoverAgents(search);
   const imports = loaded && otherAgents;
-  const [user, project] = imports ? [await importUserFiles(locations), await importProjectFiles(locations)] : [[], []];
+  const user = imports ? [...(await importUserFiles(locations)), ...(loaded.pluginFiles ?? [])] : [];
+  const project = imports ? await importProjectFiles(locations) : [];
+  const memory = loaded && findProjectMemory(loaded.settings, workspace);
   const taken = [
+    ...(memory ? [`${memory}: Claude Code's memory of this project`] : []),
     ...user.flatMap((each) => describeImport(each, false)),
     ...project.flatMap((each) => describeImport(each, loaded?.untrusted !== undefined)),
   ];
@@ -53,9 +54,10 @@ export async function checkFiles(locations: Locations, bundledDir: string): Prom
     ...[...user, ...project].flatMap((each) => each.ignored),
     ...(otherAgents ? findUnreadFiles(locations) : []),
     ...instructions.ignored,
-    ...[...skills, ...below.skills].flatMap(({ file, ignored }) => {
-      const isImported = withRules.includes(file) || commandFolders.some((folder) => isInside(folder, file));
-      const fields = ignored.filter((field) => !isImported || field !== "allowed-tools");
+    ...(loaded ? describeStyle(loaded.settings, locations).warnings : []),
+    ...[...skills, ...below.skills].flatMap(({ file, ignored, plugin }) => {
+      const isImported = plugin || withRules.includes(file) || commandFolders.some((folder) => isInside(folder, file));
+      const fields = ignored.filter((field) => !isImported || !["allowed-tools", "hooks"].includes(field));
       return fields.length ? `${file}: not honoured: ${fields.join(", ")}.` : [];
     }),
     ...skipped.flatMap(({ path, reason, harmless }) => (harmless ? `${path}: ${reason}` : [])),
@@ -107,8 +109,15 @@ function describeImport(
 ): string[] {
   const { deny = [], ask = [], allow = [], claudeHooks = [], mcpServers = {}, mode } = layer;
   const { env = {}, addedDirs = [], commandRules = {}, model, effort, statusLine } = layer;
+  const { plugin, enabledPlugins = {}, language, outputStyle, attribution, editorMode, claudeMemory } = layer;
   const count = (items: unknown[], noun: string): string[] => (items.length ? [plural(items.length, noun)] : []);
   const held = [
+    ...(plugin ? [`the plugin ${plugin.name}`] : []),
+    ...(language ? [`language ${language}`] : []),
+    ...(outputStyle ? [`output style ${outputStyle}`] : []),
+    ...(claudeMemory?.enabled === false ? ["its memory off"] : []),
+    ...(attribution ? ["attribution"] : []),
+    ...(editorMode ? [`editor mode ${editorMode}`] : []),
     ...count(deny, "deny rule"),
     ...count(ask, "ask rule"),
     ...(disablesHooks ? ["hooks off"] : []),
@@ -119,6 +128,7 @@ function describeImport(
     ...count(Object.keys(env), "variable"),
     ...count(addedDirs, "added folder"),
     ...count(Object.keys(commandRules), "command").map((commands) => `the allowed-tools of ${commands}`),
+    ...Object.entries(enabledPlugins).map(([id, isOn]) => `plugin ${id} ${isOn ? "on" : "off"}`),
     ...(mode ? [`mode ${mode}`] : []),
     ...(model ? [`model ${model}`] : []),
     ...(effort ? [`effort ${effort}`] : []),

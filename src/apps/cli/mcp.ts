@@ -99,7 +99,7 @@ export async function search(words: string[], flags: DataFlags & { limit: number
   const place = findProjectPaths(flags.cwd);
   const { settings, warnings } = await loadSettings(locateSettings(place, readEnvironment()));
   const { skills } = await discoverSkills(
-    { ...readEnvironment(), ...place, otherAgents: settings.otherAgents },
+    { ...readEnvironment(), ...place, otherAgents: settings.otherAgents, plugins: settings.plugins },
     bundledSkills(),
   );
   const find = (host: McpHost): Promise<ToolHit[]> =>

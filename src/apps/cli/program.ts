@@ -111,7 +111,7 @@ export function program(first?: string): Command {
     .addOption(cwdOption())
     .option("--force", "also merge a task that did not complete")
     .addOption(messageOption())
-    .option("--no-verify", "skip the repository's git hooks; the checks still run")
+    .option("--hooks", "run the repository's commit hooks too")
     .action(load(async () => (await import("./task.ts")).merge));
   data(task, "drop <id>", "remove a task's worktree and branch")
     .option("--force", "also lose work that is not merged")

@@ -78,6 +78,7 @@ export function eventDescriber(): (event: Event) => string | undefined {
       case "server":
         return describeServer(event);
       case "verdict":
+        if (event.goal === "met") return "✓ A second model finds the goal met.";
         return event.problem && "The answer was not accepted.";
       case "warning":
         return `Warning: ${event.text}`;

@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
+import { loadSettings } from "../../config/settings/settings.ts";
 import { readsOtherAgents } from "../../config/trust/project.ts";
 import {
   discoverSkills,
@@ -19,7 +20,8 @@ async function discover(flags: DataFlags): Promise<FoundSkills> {
   const locations = findLocations(flags.cwd);
   // Skills can be looked at while the settings are broken.
   const otherAgents = await readsOtherAgents(locations.agentHome).catch(() => true);
-  return discoverSkills({ ...locations, otherAgents }, bundledSkills());
+  const plugins = (await loadSettings(locations).catch(() => undefined))?.settings.plugins;
+  return discoverSkills({ ...locations, otherAgents, plugins }, bundledSkills());
 }
 
 const unknown = (name: string): UsageError =>

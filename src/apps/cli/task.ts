@@ -94,11 +94,11 @@ export async function stop(id: string, flags: DataFlags): Promise<number> {
 
 export async function merge(
   id: string,
-  flags: DataFlags & { force?: boolean; message?: string[]; verify: boolean },
+  flags: DataFlags & { force?: boolean; message?: string[]; hooks?: boolean },
 ): Promise<number> {
   const { workspace } = findProjectPaths(flags.cwd);
   await noticeMove(flags.cwd);
-  const given = { force: flags.force, message: flags.message?.join("\n\n"), skipHooks: !flags.verify };
+  const given = { force: flags.force, message: flags.message?.join("\n\n"), skipHooks: !flags.hooks };
   const request = { id, workspace, ...given, signal: interruption(), progress: inform };
   const merged = await mergeTask(request, readEnvironment()).catch((error: unknown) => {
     if (!request.signal.aborted) throw error;

@@ -18,7 +18,7 @@ export async function trust(flags: DataFlags & { revoke?: boolean }): Promise<nu
   const { request, warnings } = await readProject(locations);
   for (const warning of warnings) inform(`Warning: ${warning}`);
   if (!request) return print(flags, untrusted, () => `Nothing in ${workspace} needs trust.`);
-  grantTrust(agentHome, workspace, request.digest);
+  grantTrust(agentHome, workspace, request.digest, request.enables);
   const undo = 'Changing any of it withdraws the trust, and so does "agent trust --revoke".';
   return print(
     flags,

@@ -17,7 +17,7 @@ import type { Host } from "./host.ts";
 import { watchJobs } from "./job-watch.ts";
 import { type Actions, createKeyboard } from "./keyboard.ts";
 import { createLoops, describeLoops } from "./loops.ts";
-import { askAboutPlan } from "./plan-ending.ts";
+import { askAboutPlan, listAskable } from "./plan-ending.ts";
 import { showSession } from "./shown-session.ts";
 import type { Stage } from "./stage.tsx";
 import { watchStatusLine } from "./status-line.ts";
@@ -156,8 +156,13 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
   }
 
   async function offerPlan(plan: string): Promise<void> {
-    const next = await askAboutPlan(plan, { ask: stage.ask, edit, hasDraft, modes });
+    const askable = listAskable(session().history());
+    const next = await askAboutPlan(plan, { ask: stage.ask, edit, hasDraft, modes, askable });
     if (!next) return;
+    if ("retries" in next) {
+      await attempt(host.askInPlanMode);
+      return run({ text: "Try the refused calls again, and then give the plan." });
+    }
     if ("typed" in next) {
       draft.history.add(next.typed);
       if (!send(next.typed)) draft.add([next.typed]);
@@ -199,6 +204,7 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
     goOn: run,
     sendPrompt,
     whenIdle: (text, act) => conversation.send({ text, act }),
+    interrupt: conversation.interrupt,
     tasks,
     loops,
     findCommand,
@@ -255,7 +261,12 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
           usage={editor.usage()}
           overview={session().overview()}
           branch={branch}
-          background={[describeRunning(session().jobs()), countTasks(tasks.list()), describeLoops(loops.list())]}
+          background={[
+            session().overview().goal ? "goal" : "",
+            describeRunning(session().jobs()),
+            countTasks(tasks.list()),
+            describeLoops(loops.list()),
+          ]}
           statusRows={statusLine.rows()}
           notice={notice}
           width={stage.width()}

@@ -50,6 +50,10 @@ export interface Host {
   skills(): { name: string; description: string; argumentHint?: string; source: string }[];
   /** Looks again for skills and commands, which may have been added since the session opened. */
   reloadSkills(): Promise<void>;
+  /** Starts, in the open session, the jobs that were running in the one before it. */
+  restartJobs(): Promise<void>;
+  /** Turns on the setting `ask_in_plan_mode`, now and for later sessions. */
+  askInPlanMode(): Promise<void>;
   /** Turns the model's running commands into jobs. */
   detachCommands(): void;
   /** Tells a model that has answered of the jobs that have ended since, and says whether there were any. */
@@ -83,6 +87,8 @@ export interface Host {
 
 export interface TrustQuestion {
   enables: string[];
+  /** How many more there are, which the user has trusted before. */
+  unchanged: number;
   decide(trusted: boolean): void;
 }
 

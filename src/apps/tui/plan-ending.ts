@@ -1,10 +1,12 @@
+import type { Entry } from "../../core/entries.ts";
 import type { Mode } from "../../core/permissions.ts";
+import { oneLine } from "../../lib/text/strings.ts";
 import type { Choice } from "./dialog/dialog.ts";
 import { renderMarkdown } from "./render/markdown.ts";
 import type { Stage } from "./stage.tsx";
 
 /** Carry the plan out in a mode, or stay in plan mode and send what the user typed. */
-export type NextStep = { mode: Mode; prompt: string } | { typed: string };
+export type NextStep = { mode: Mode; prompt: string } | { typed: string } | { retries: true };
 
 export interface PlanHooks {
   ask: Stage["ask"];
@@ -13,7 +15,14 @@ export interface PlanHooks {
   hasDraft(): boolean;
   /** The modes that this session may go to. */
   modes: Mode[];
+  /** What plan mode has refused since the last prompt, and could have asked about. */
+  askable: string[];
 }
+
+export const listAskable = (history: readonly Entry[]): string[] =>
+  history
+    .slice(history.findLastIndex(({ type }) => type === "prompt"))
+    .flatMap((entry) => (entry.type === "decision" && entry.askable ? entry.target : []));
 
 const WAYS: [Mode, string][] = [
   ["edit", "edits unasked"],
@@ -37,6 +46,13 @@ export async function askAboutPlan(answer: string, hooks: PlanHooks): Promise<Ne
       })),
       { label: "Edit the plan first", detail: "in $EDITOR", value: "edit" },
     ];
+    const [refused] = hooks.askable;
+    if (refused !== undefined)
+      choices.push({
+        label: "Try the refused calls again",
+        detail: `from now on plan mode asks about ${oneLine(refused, 30)} and the like`,
+        value: { retries: true },
+      });
     const chosen = await hooks.ask<NextStep | "edit">({
       title: isEdited ? "Go ahead with your version?" : "Go ahead with this plan?",
       // The model's own version stands just above.

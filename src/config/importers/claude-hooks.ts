@@ -2,7 +2,8 @@ import { errorMessage } from "../../core/errors.ts";
 import { attempt } from "../../lib/files.ts";
 import { shellWord } from "../../lib/text/format.ts";
 import { type Field, invalid, items, members, remark } from "../json.ts";
-import { list, number, text } from "../settings/readers.ts";
+import { readFields } from "../servers.ts";
+import { list, number, table, text, url } from "../settings/readers.ts";
 import { folded } from "../settings/spelling.ts";
 import { translateRule } from "./claude-permissions.ts";
 
@@ -15,6 +16,7 @@ const EVENTS = [
   "SessionStart",
   "SessionEnd",
   "PreCompact",
+  "PostCompact",
   "SubagentStart",
   "Stop",
   "SubagentStop",
@@ -44,10 +46,28 @@ interface HookTerms {
   message?: string;
   /** Its answer decides nothing. */
   async?: true;
+  /** The file of the skill or sub-agent that has to be in use. A project's is named from the workspace. */
+  owner?: string;
+  once?: true;
 }
 
 export interface CommandHook extends HookTerms {
   command: string;
+  /** Those of its plugin. */
+  variables?: Record<string, string>;
+}
+
+export interface HttpHook extends HookTerms {
+  url: string;
+  headers?: Record<string, string>;
+  /** The only ones that a header may name. */
+  allowedVariables?: string[];
+}
+
+export interface McpHook extends HookTerms {
+  server: string;
+  tool: string;
+  input?: Record<string, unknown>;
 }
 
 export interface PromptHook extends HookTerms {
@@ -55,15 +75,21 @@ export interface PromptHook extends HookTerms {
   model?: string;
   /** An objection to a call goes to the model, and does not end the run. */
   continuesOnBlock?: true;
+  /** A sub-agent decides, and may look around first. */
+  usesTools?: true;
 }
 
 /** A hook that speaks Claude Code's protocol. */
-export type ClaudeHook = CommandHook | PromptHook;
+export type ClaudeHook = CommandHook | PromptHook | HttpHook | McpHook;
 
-export const hookText = (hook: ClaudeHook): string => ("command" in hook ? hook.command : hook.prompt);
+export function hookText(hook: ClaudeHook): string {
+  if ("command" in hook) return hook.command;
+  if ("prompt" in hook) return hook.prompt;
+  return "url" in hook ? hook.url : `${hook.server} ${hook.tool}`;
+}
 
 const DEFAULT_TIMEOUT = 600;
-const PROMPT_TIMEOUT = 30;
+const MODEL_TIMEOUTS = { prompt: 30, agent: 60 };
 /** Someone is waiting for these. */
 const SHORTER_TIMEOUTS: Partial<Record<ClaudeEvent, number>> = { UserPromptSubmit: 30, SessionEnd: 1.5 };
 const MAX_TIMEOUT = 86_400;
@@ -77,7 +103,7 @@ export function matchesHook({ matcher }: ClaudeHook, names: string[]): boolean {
 }
 
 /** Claude Code's `hooks` block. A bad entry costs only itself, and is a warning where it was meant to guard calls. */
-export function importHooks(block: Field, anchor: string, ignored: string[]): ClaudeHook[] {
+export function importHooks(block: Field, anchor: string, ignored: string[], inSkill = false): ClaudeHook[] {
   return members(block).flatMap(([written, groups]) => {
     if (groups.node.type === "null" || groups.node.children?.length === 0) return [];
     const event = EVENTS.find((name) => folded(name) === folded(written));
@@ -96,7 +122,7 @@ export function importHooks(block: Field, anchor: string, ignored: string[]): Cl
         const fields = fieldsIn(group);
         const matcher = readMatcher(fields.get("matcher"));
         const entries = items(fields.get("hooks") ?? group);
-        return entries.flatMap((entry) => orReport(() => [{ ...readHook(entry, event, anchor), matcher }]));
+        return entries.flatMap((entry) => orReport(() => [{ ...readHook(entry, event, anchor, inSkill), matcher }]));
       }),
     );
   });
@@ -116,46 +142,64 @@ function readMatcher(field: Field | undefined): string | undefined {
   }
 }
 
-function readHook(entry: Field, event: ClaudeEvent, anchor: string): ClaudeHook {
+function readHook(entry: Field, event: ClaudeEvent, anchor: string, inSkill: boolean): ClaudeHook {
   const fields = fieldsIn(entry);
-  const [type, shell, command, args] = ["type", "shell", "command", "args"].map((key) => fields.get(key));
-  const [timeout, condition, message] = ["timeout", "if", "statusmessage"].map((key) => fields.get(key));
+  const [type, timeout, condition, message] = ["type", "timeout", "if", "statusmessage"].map((key) => fields.get(key));
   const seconds = timeout && number("a number of seconds, above 0", (value) => value > 0)(timeout);
-  const terms = (usualTimeout: number): HookTerms => ({
+  const isSet = (key: string): true | undefined => fields.get(key)?.node.value === true || undefined;
+  const optional = <Value>(key: string, read: (field: Field) => Value): Value | undefined => {
+    const field = fields.get(key);
+    return field && read(field);
+  };
+  const required = (key: string, read = text): string => {
+    const value = optional(key, read);
+    if (value === undefined) throw invalid(entry, `has no "${key}". Add one.`);
+    return value;
+  };
+  const terms = (usualTimeout = SHORTER_TIMEOUTS[event] ?? DEFAULT_TIMEOUT): HookTerms => ({
     event,
     condition: condition && readCondition(condition, anchor),
     timeout: Math.min(seconds ?? usualTimeout, MAX_TIMEOUT),
     // An empty or odd one must not cost the hook itself.
     message: (typeof message?.node.value === "string" && message.node.value) || undefined,
+    once: inSkill ? isSet("once") : undefined,
   });
-  if (type && folded(text(type)) === "prompt") {
-    const [prompt, model] = [fields.get("prompt"), fields.get("model")];
-    if (!PROMPT_EVENTS.includes(event)) throw invalid(type, `is prompt, which can decide nothing on ${event}.`);
-    if (!prompt) throw invalid(entry, 'has no "prompt". Add one.');
-    const continuesOnBlock = fields.get("continueonblock")?.node.value === true || undefined;
-    return { ...terms(PROMPT_TIMEOUT), prompt: text(prompt), model: model && text(model), continuesOnBlock };
+  const kind = type ? folded(text(type)) : "command";
+  if (kind === "command") {
+    const [shell, command, args] = [fields.get("shell"), required("command"), fields.get("args")];
+    if (shell && folded(text(shell)) !== "bash")
+      throw invalid(shell, `is ${text(shell)}, and only bash is known here.`);
+    return {
+      ...terms(),
+      command: args ? [command, ...list(({ node }) => String(node.value))(args)].map(quote).join(" ") : command,
+      async: isSet("async") ?? isSet("asyncrewake"),
+    };
   }
-  if (type && folded(text(type)) !== "command")
-    throw invalid(type, `is ${text(type)}, and only command and prompt are known here.`);
-  if (shell && folded(text(shell)) !== "bash") throw invalid(shell, `is ${text(shell)}, and only bash is known here.`);
-  if (!command) throw invalid(entry, 'has no "command". Add one.');
-  return {
-    ...terms(SHORTER_TIMEOUTS[event] ?? DEFAULT_TIMEOUT),
-    command: args
-      ? [text(command), ...list(({ node }) => String(node.value))(args)].map(quote).join(" ")
-      : text(command),
-    async: ["async", "asyncrewake"].some((key) => fields.get(key)?.node.value === true) || undefined,
-  };
+  if (kind === "prompt" || kind === "agent") {
+    if (!PROMPT_EVENTS.includes(event))
+      throw invalid(type ?? entry, `is ${kind}, which can decide nothing on ${event}.`);
+    const usesTools = kind === "agent" || undefined;
+    const [prompt, model] = [required("prompt"), optional("model", text)];
+    const continuesOnBlock = usesTools ?? isSet("continueonblock");
+    return { ...terms(MODEL_TIMEOUTS[kind]), prompt, model, continuesOnBlock, usesTools };
+  }
+  if (kind === "http") {
+    const [headers, allowedVariables] = [optional("headers", table(text)), optional("allowedenvvars", list(text))];
+    return { ...terms(), url: required("url", url), headers, allowedVariables };
+  }
+  if (kind === "mcptool")
+    return { ...terms(), server: required("server"), tool: required("tool"), input: optional("input", readFields) };
+  throw invalid(type ?? entry, "must be command, prompt, agent, http or mcp_tool.");
 }
 
-/** With `args` there is no shell, so each word is text, apart from the project's folder. */
+/** With `args` there is no shell, so each word is text, apart from the folders that Claude Code fills in. */
 const quote = (word: string): string =>
   word === ""
     ? "''"
     : word
-        .split(/\$\{CLAUDE_PROJECT_DIR\}/)
-        .map((piece) => piece && shellWord(piece))
-        .join('"$CLAUDE_PROJECT_DIR"');
+        .split(/\$\{(CLAUDE_(?:PROJECT_DIR|PLUGIN_ROOT|PLUGIN_DATA))\}/)
+        .map((piece, at) => (at % 2 === 1 ? `"$${piece}"` : piece && shellWord(piece)))
+        .join("");
 
 function readCondition(field: Field, anchor: string): string {
   const rule = attempt(() => translateRule(text(field), "allow", anchor));

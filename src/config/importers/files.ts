@@ -10,16 +10,15 @@ import { buildTree, type Field, MAX_JSON_BYTES, readJsonTree } from "../json.ts"
 import { readWhole } from "../regular-file.ts";
 import { readFields } from "../servers.ts";
 import { whyMissing } from "../settings/misnamed.ts";
-import { importCommands, listCommandFiles, listSkillFiles } from "./claude-commands.ts";
+import { importFrontMatter, listCommandFiles, listSkillFiles, type Origin } from "./claude-front-matter.ts";
 import {
   type Imported,
+  type ImportedFile,
   importClaudeServers,
   importClaudeSettings,
   importCodexConfig,
   importCursorServers,
 } from "./formats.ts";
-
-export type ImportedFile = Imported & { file: string };
 
 const CLAUDE_SETTINGS = [".claude/settings.json", ".claude/settings.local.json"];
 const CURSOR_SERVERS = ".cursor/mcp.json";
@@ -41,8 +40,7 @@ export async function importUserFiles(locations: Locations): Promise<ImportedFil
     fromCodex(path.join(codexHome(locations), "config.toml")),
     fromFile(state, async () => importClaudeServers(await readState(state), [workspace, cwd])),
     fromClaude(path.join(claude, "settings.json"), claude, true),
-    fromCommands(path.join(claude, "commands"), listCommandFiles, claude),
-    fromCommands(path.join(claude, "skills"), listSkillFiles, claude),
+    ...fromFrontMatter(claude, { anchor: claude }),
   ]);
 }
 
@@ -55,8 +53,7 @@ export async function importProjectFiles(locations: Locations): Promise<Imported
     fromJson(path.join(workspace, CURSOR_SERVERS), importCursorServers),
     fromCodex(path.join(workspace, CODEX_CONFIG)),
     ...CLAUDE_SETTINGS.map((name) => fromClaude(path.join(workspace, name), ".")),
-    fromCommands(path.join(workspace, ".claude/commands"), listCommandFiles, "."),
-    fromCommands(path.join(workspace, ".claude/skills"), listSkillFiles, "."),
+    ...fromFrontMatter(path.join(workspace, ".claude"), { anchor: ".", workspace }),
     ...below.flatMap((folder) => CLAUDE_SETTINGS.map((name) => fromPackage(path.join(folder, name), folder))),
   ]);
 }
@@ -78,10 +75,13 @@ async function fromFile(file: string, read: () => Promise<Imported | undefined>)
   }
 }
 
-async function fromCommands(folder: string, list: (folder: string) => string[], anchor: string): Reading {
-  const found = importCommands(list(folder), anchor);
-  return found && { file: folder, ...found };
-}
+const fromFrontMatter = (claude: string, origin: Origin): Reading[] =>
+  ["commands", "skills", "agents"].map(async (name) => {
+    const folder = path.join(claude, name);
+    const files = (name === "skills" ? listSkillFiles : listCommandFiles)(folder);
+    const found = await importFrontMatter(files, { ...origin, areAgents: name === "agents" });
+    return found && { file: folder, ...found };
+  });
 
 const fromJson = (file: string, importer: (root: Field) => Imported): Reading =>
   fromFile(file, async () => {
@@ -138,7 +138,6 @@ async function readState(file: string): Promise<unknown> {
 
 /** Files that other agents obey and this one does not read, with what to do about each. */
 const UNREAD: [string, string][] = [
-  [".claude/output-styles", "Put the style in AGENTS.md."],
   [".codex/rules", 'Write them as "allow", "ask" and "deny" rules.'],
   [".codex/hooks.json", 'Write them under "hooks".'],
   [".codex/agents", "Write each as a Markdown file in .agents/agents."],

@@ -5,9 +5,11 @@ import { isObject } from "../../lib/json.ts";
 import { type Field, items, members, remark } from "../json.ts";
 import { readFields, serversIn } from "../servers.ts";
 import { EDITOR_MODES, type Layer } from "../settings/layer.ts";
+import { flag, table, text } from "../settings/readers.ts";
 import { folded, nearMiss } from "../settings/spelling.ts";
 import { importHooks } from "./claude-hooks.ts";
 import { addPermissions, importPermissions } from "./claude-permissions.ts";
+import { importVariables } from "./variables.ts";
 
 /** What one file of another agent's means here. */
 export interface Imported {
@@ -22,18 +24,23 @@ export interface Imported {
   disabledServers?: string[];
 }
 
+export type ImportedFile = Imported & { file: string };
+
 /** What to do about the keys that people are likeliest to miss. */
 const INSTEAD = new Map([
   ["model", 'Set "model" in this agent\'s settings.'],
   ["effortlevel", 'Set "effort" in this agent\'s settings.'],
   ["alwaysthinkingenabled", 'Set "effort" in this agent\'s settings.'],
   ["sandbox", 'Set "sandbox" in this agent\'s settings.'],
-  ["enabledplugins", "Copy a plugin's skills to ~/.agents/skills."],
+  ["extraknownmarketplaces", "Install its plugins with Claude Code, and they are read where they lie."],
   ["enableallprojectmcpservers", '"agent trust" enables the servers.'],
   ["enabledmcpjsonservers", '"agent trust" enables the servers.'],
   ["approvalpolicy", 'Set "mode" in this agent\'s settings.'],
   ["sandboxmode", 'Set "mode" in this agent\'s settings.'],
 ]);
+
+/** A fault in one of these leaves nobody less protected. */
+const HARMLESS = ["language", "outputstyle", "attribution", "enabledplugins"];
 
 const CLAUDE_MODEL = /^(opus|sonnet|haiku|fable|claude-[\w.-]+)(\[1m\])?$/i;
 
@@ -57,6 +64,16 @@ export function importClaudeSettings(root: Field, anchor: string, isUsers = fals
         layer.model = field.node.value.replace(/\[1m\]$/i, "");
       else if (key === "effortlevel" && isUsers && EFFORTS.includes(field.node.value)) layer.effort = field.node.value;
       else if (key === "editormode" && EDITOR_MODES.includes(field.node.value)) layer.editorMode = field.node.value;
+      else if (key === "language") layer.language = text(field);
+      else if (key === "outputstyle") layer.outputStyle = text(field);
+      else if (key === "attribution") layer.attribution = { ...layer.attribution, ...readAttribution(field) };
+      else if (key === "includecoauthoredby" && field.node.value === false)
+        layer.attribution = { commit: "", pr: "", ...layer.attribution };
+      else if (key === "automemoryenabled" && (isUsers || field.node.value === false))
+        layer.claudeMemory = { ...layer.claudeMemory, enabled: flag(field) };
+      else if (key === "automemorydirectory" && isUsers)
+        layer.claudeMemory = { ...layer.claudeMemory, folder: text(field) };
+      else if (key === "enabledplugins") layer.enabledPlugins = table(flag)(field);
       else if (key === "disableallhooks") found.disablesHooks = field.node.value === true;
       else if (key === "disabledmcpjsonservers") found.disabledServers = items(field).map(({ node }) => node.value);
       else if (nearMiss(written, ["permissions", "deny"]))
@@ -64,12 +81,18 @@ export function importClaudeSettings(root: Field, anchor: string, isUsers = fals
       else ignored.push(remark(field, notHonoured(written)));
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
-      warnings.push(`${errorMessage(error)} Until then it is ignored.`);
+      (HARMLESS.includes(key) ? ignored : warnings).push(`${errorMessage(error)} Until then it is ignored.`);
     }
   }
   if (layer.claudeHooks?.length === 0) delete layer.claudeHooks;
   return found;
 }
+
+/** An empty text says that there is to be none. */
+const readAttribution = (block: Field): Layer["attribution"] =>
+  Object.fromEntries(
+    Object.entries(readFields(block)).filter(([key, value]) => /^(commit|pr)$/.test(key) && typeof value === "string"),
+  );
 
 function importStatusLine(block: Field, ignored: string[]): Pick<Layer, "statusLine"> {
   const { command, refreshInterval } =
@@ -80,29 +103,6 @@ function importStatusLine(block: Field, ignored: string[]): Pick<Layer, "statusL
   }
   const isTimed = typeof refreshInterval === "number" && refreshInterval >= 1 && refreshInterval <= 86_400;
   return { statusLine: { command, ...(isTimed && { refreshInterval }) } };
-}
-
-const CLAUDES_VARIABLES =
-  /^((ANTHROPIC|CLAUDE|OTEL|MCP)_.*|BASH_(DEFAULT|MAX)_.*|MAX_(THINKING|MCP)_.*|API_TIMEOUT_MS|DISABLE_(TELEMETRY|AUTOUPDATER|ERROR_REPORTING|COST_WARNINGS|NON_ESSENTIAL_.*|PROMPT_CACHING.*))$/;
-/** A command is judged by its words, and these would change what the words run or reach. */
-const UNSAFE_VARIABLES =
-  /^(PATH|HOME|ENV|SHELL|TMPDIR|XDG_CONFIG_HOME|RIPGREP_CONFIG_PATH|(LD|DYLD|AGENT|BASH)_.*|GIT_(?!AUTHOR_|COMMITTER_).*)$/;
-
-function importVariables(block: Field, ignored: string[]): Pick<Layer, "env"> {
-  const taken = members(block).flatMap(([name, field]) => {
-    const why = whyNotExported(name, field.node.value);
-    if (why) ignored.push(remark(field, `is not honoured. ${why}`));
-    return why ? [] : [[name, String(field.node.value)]];
-  });
-  return taken.length > 0 ? { env: Object.fromEntries(taken) } : {};
-}
-
-function whyNotExported(name: string, value: unknown): string | undefined {
-  if (CLAUDES_VARIABLES.test(name)) return "It sets up Claude Code itself.";
-  if (UNSAFE_VARIABLES.test(name)) return "It changes what a command runs, so export it before you start agent.";
-  if (!/^[a-z_]\w*$/i.test(name)) return "A variable's name has only letters, digits and underscores.";
-  const isText = value !== undefined && value !== null && !String(value).includes("\0");
-  return isText ? undefined : "Its value must be text.";
 }
 
 /** Cursor's mcp.json, whose entries are those of `.mcp.json`. */

@@ -6,7 +6,7 @@ import type { ClaudeHook } from "../importers/claude-hooks.ts";
 import { addPermissions, importPermissions } from "../importers/claude-permissions.ts";
 import { type Field, invalid, plainValue, readJsonTree, warn } from "../json.ts";
 import { whyMissing } from "./misnamed.ts";
-import { choice, flag, list, number, object, required, table, text } from "./readers.ts";
+import { choice, flag, list, number, object, required, table, text, url } from "./readers.ts";
 import { findSlips, parseRule, toolName } from "./rule.ts";
 
 export type HookEvent = "before_tool" | "after_tool" | "end";
@@ -72,6 +72,7 @@ export interface Layer {
   verify?: string[];
   notes?: boolean;
   notify?: boolean;
+  askInPlanMode?: boolean;
   editorMode?: EditorMode;
   maxTasks?: number;
   worktree?: { copy?: string[]; setup?: string };
@@ -105,6 +106,31 @@ export interface Layer {
   claudeHooks?: ClaudeHook[];
   statusLine?: StatusLineSetting;
   outsideImports?: string[];
+  language?: string;
+  outputStyle?: string;
+  attribution?: Attribution;
+  /** By `name@marketplace`. */
+  enabledPlugins?: Record<string, boolean>;
+  plugin?: Plugin;
+  claudeMemory?: { enabled?: boolean; folder?: string };
+}
+
+/** What commit messages and pull requests end with. Empty for nothing. */
+export interface Attribution {
+  commit?: string;
+  pr?: string;
+}
+
+/** A plugin that Claude Code has installed. The lists hold its files, or their folders. */
+export interface Plugin {
+  name: string;
+  root: string;
+  /** What `${CLAUDE_PLUGIN_ROOT}` and the like stand for. */
+  variables: Record<string, string>;
+  skills: string[];
+  commands: string[];
+  agents: string[];
+  outputStyles: string[];
 }
 
 const HOOK_TIMEOUT = 60;
@@ -127,6 +153,7 @@ const readKeys = object({
   verify: list(text),
   notes: flag,
   notify: flag,
+  askInPlanMode: flag,
   editorMode: choice(EDITOR_MODES),
   maxTasks: number("a whole number, 1 or more", (value) => Number.isSafeInteger(value) && value > 0),
   worktree: object({ copy: list(text), setup: text }),
@@ -174,12 +201,6 @@ export async function readLayer(file: string): Promise<{ layer: Layer; warnings:
   if (root) return { layer: buildLayer(root), warnings: root.source.warnings };
   const why = whyMissing(file, ["settings.json", "settings.local.json", "config.jsonc"]);
   return { layer: {}, warnings: why ? [why] : [] };
-}
-
-function url(field: Field): string {
-  const address = text(field);
-  if (/^https?:\/\//i.test(address) && URL.canParse(address)) return address;
-  throw invalid(field, "must be an address that starts with http:// or https://.");
 }
 
 function mode(field: Field): Mode | undefined {

@@ -72,3 +72,9 @@ function reportUnknown(key: string, field: Field, known: string[]): void {
 }
 
 export const snakeCase = (key: string): string => key.replace(/[A-Z]/g, "_$&").toLowerCase();
+
+export function url(field: Field): string {
+  const address = text(field);
+  if (/^https?:\/\//i.test(address) && URL.canParse(address)) return address;
+  throw invalid(field, "must be an address that starts with http:// or https://.");
+}

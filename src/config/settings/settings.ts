@@ -8,10 +8,12 @@ import { oneLine } from "../../lib/text/strings.ts";
 import { type Locations, userSettingsFile } from "../home.ts";
 import type { ClaudeHook } from "../importers/claude-hooks.ts";
 import { importUserFiles } from "../importers/files.ts";
+import type { ImportedFile } from "../importers/formats.ts";
 import { describeSettings } from "../trust/enables.ts";
 import { readProject, type TrustRequest } from "../trust/project.ts";
 import { isTrusted } from "../trust/trust.ts";
 import {
+  type Attribution,
   type EditorMode,
   type Hook,
   type HookEvent,
@@ -19,6 +21,7 @@ import {
   type MemorySettings,
   type MemoryWeights,
   type ModelOverride,
+  type Plugin,
   type ProviderEntry,
   readLayer,
   type StatusLineSetting,
@@ -41,6 +44,8 @@ export interface Settings {
   notes: boolean;
   /** Whether to ring the bell when waiting for a person. */
   notify: boolean;
+  /** Whether plan mode, in the terminal, asks about a call that shows no change, where it would refuse. */
+  askInPlanMode: boolean;
   editorMode: EditorMode;
   /** How many background tasks run at once. */
   maxTasks: number;
@@ -80,6 +85,12 @@ export interface Settings {
   addedDirs: string[];
   /** By a command's file, the allow rules that hold from when the user types it until their next prompt. */
   commandRules: Record<string, string[]>;
+  language?: string;
+  outputStyle?: string;
+  attribution: Attribution;
+  plugins: Plugin[];
+  /** Whether Claude Code's memory is on, and where it is if the user has moved it. */
+  claudeMemory: NonNullable<Layer["claudeMemory"]>;
 }
 
 export interface LoadedSettings {
@@ -92,6 +103,8 @@ export interface LoadedSettings {
   trustsOwnFiles: boolean;
   /** Whether the project names checks, trusted or not. */
   hasProjectChecks?: true;
+  /** What each plugin that is switched on has brought. */
+  pluginFiles?: ImportedFile[];
 }
 
 /** The user's settings under the project's. `trustedDigest` stands in for stored trust while it still matches. */
@@ -100,21 +113,29 @@ export async function loadSettings(locations: Locations, trustedDigest?: string)
   const user = await readLayer(userSettingsFile(agentHome));
   const otherAgents = user.layer.otherAgents ?? true;
   const imports = otherAgents ? await importUserFiles(locations) : [];
-  const { open, gated, request, own, ...project } = await readProject(locations, otherAgents);
+  const { open, gated, request, narrower, ...project } = await readProject(locations, otherAgents);
   const saved = findSavedRules(user.layer.projects, locations);
   const trusts = (digest: string): boolean => digest === trustedDigest || isTrusted(agentHome, workspace, digest);
   const trusted = !request || trusts(request.digest);
-  const trustsOwnFiles = trusted || trusts(own.digest);
-  const layers = [...imports.map(({ layer }) => layer), user.layer, ...saved, open];
-  const settings = merge([...layers, trusted ? gated : trustsOwnFiles ? own.layer : {}], locations);
+  const holding = trusted ? gated : narrower.find(({ digest }) => trusts(digest))?.layer;
+  const layers = [...imports.map(({ layer }) => layer), user.layer, ...saved, open, holding ?? {}];
+  const pluginFiles = otherAgents ? await findPlugins(locations, layers) : [];
+  const settings = merge([...pluginFiles.map(({ layer }) => layer), ...layers], locations);
   if (imports.some(({ disablesHooks }) => disablesHooks))
     Object.assign(settings, { claudeHooks: [], statusLine: undefined });
-  const warnings = [...user.warnings, ...imports.flatMap((each) => each.warnings), ...project.warnings];
-  const hasProjectChecks = gated.verify?.length ? true : undefined;
-  if (trusted) return { settings, warnings, hasProjectChecks, trustsOwnFiles };
-  const held = trustsOwnFiles ? describeSettings(own.layer) : [];
+  const warnings = [user, ...imports, ...pluginFiles, project].flatMap((each) => each.warnings);
+  const hasProjectChecks = gated.verify?.length ? (true as const) : undefined;
+  const loaded = { settings, warnings, hasProjectChecks, pluginFiles, trustsOwnFiles: holding !== undefined };
+  if (trusted) return loaded;
+  const held = describeSettings(holding ?? {});
   const ignored = { ...request, enables: request.enables.filter((line) => !held.includes(line)) };
-  return { settings, warnings: [...warnings, notice(ignored)], untrusted: request, hasProjectChecks, trustsOwnFiles };
+  return { ...loaded, warnings: [...warnings, notice(ignored)], untrusted: request };
+}
+
+async function findPlugins(locations: Locations, layers: Layer[]): Promise<ImportedFile[]> {
+  const switches = Object.assign({}, ...layers.map(({ enabledPlugins }) => enabledPlugins));
+  const ids = Object.keys(switches).filter((id) => switches[id]);
+  return ids.length > 0 ? (await import("../importers/claude-plugins.ts")).importPlugins(locations, ids.sort()) : [];
 }
 
 export const defaultSettings = (environment: Environment): Settings => merge([], { ...environment, workspace: "/" });
@@ -139,6 +160,7 @@ function merge(
     verify: last("verify") ?? [],
     notes: last("notes") ?? true,
     notify: last("notify") ?? true,
+    askInPlanMode: last("askInPlanMode") ?? false,
     editorMode: last("editorMode") ?? "normal",
     maxTasks: last("maxTasks") ?? 4,
     worktree: {
@@ -181,6 +203,11 @@ function merge(
     env: Object.fromEntries(all((layer) => Object.entries(layer.env ?? {}))),
     addedDirs: all((layer) => layer.addedDirs),
     commandRules: Object.fromEntries(all((layer) => Object.entries(layer.commandRules ?? {}))),
+    claudeMemory: Object.assign({}, ...layers.map(({ claudeMemory }) => claudeMemory)),
+    language: last("language"),
+    outputStyle: last("outputStyle"),
+    attribution: Object.assign({}, ...layers.map(({ attribution }) => attribution)),
+    plugins: layers.flatMap(({ plugin }) => plugin ?? []),
   };
 }
 

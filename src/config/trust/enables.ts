@@ -18,6 +18,7 @@ export function describeSettings(layer: Layer): string[] {
     addedDirs = [],
     commandRules = {},
     statusLine,
+    enabledPlugins = {},
     ...rest
   } = more;
   return [
@@ -32,6 +33,7 @@ export function describeSettings(layer: Layer): string[] {
     ...Object.entries(commandRules).map(
       ([file, rules]) => `allow when you type /${nameCommand(file)}: ${rules.join(", ")}`,
     ),
+    ...Object.entries(enabledPlugins).map(([id, isOn]) => `switch ${isOn ? "on" : "off"} the plugin ${id}`),
     ...addedDirs.map((folder) => `work in this folder too: ${folder}`),
     ...Object.entries(env).map(
       ([name, value]) => `set for commands: ${name}=${SECRET_NAME.test(name) ? "(not shown)" : value}`,
@@ -46,9 +48,14 @@ export function describeSettings(layer: Layer): string[] {
 }
 
 function describeHook(hook: ClaudeHook): string {
-  const { event, matcher, condition } = hook;
-  const verb = "command" in hook ? "run" : `ask ${hook.model ?? "a model"}`;
-  return `${verb} as ${event} hook${matcher ? ` for ${matcher}` : ""}${condition ? `, if ${condition}` : ""}: ${hookText(hook)}`;
+  const { event, matcher, condition, owner } = hook;
+  const when = `${event} hook${owner ? ` of ${owner}` : ""}${matcher ? ` for ${matcher}` : ""}${condition ? `, if ${condition}` : ""}`;
+  if ("command" in hook) return `run as ${when}: ${hook.command}`;
+  if ("prompt" in hook)
+    return `ask ${hook.model ?? "a model"}${hook.usesTools ? ", with tools," : ""} as ${when}: ${hook.prompt}`;
+  if ("server" in hook) return `call as ${when}: ${hookText(hook)} ${JSON.stringify(hook.input ?? {})}`;
+  const sent = hook.allowedVariables?.map((name) => `, with $${name}`).join("") ?? "";
+  return `post each event as ${when}: ${hook.url}${sent}`;
 }
 
 /** As it is typed: `commands/git/push.md` is `git:push`. */

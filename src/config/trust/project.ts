@@ -3,7 +3,8 @@ import { sha256 } from "../../lib/files.ts";
 import { realPath } from "../../lib/paths.ts";
 import { type Locations, userSettingsFile } from "../home.ts";
 import { addPermissions } from "../importers/claude-permissions.ts";
-import { type ImportedFile, importProjectFiles } from "../importers/files.ts";
+import { importProjectFiles } from "../importers/files.ts";
+import type { ImportedFile } from "../importers/formats.ts";
 import { findOutsideImports } from "../importers/path-imports.ts";
 import { readMcpFile, serversIn } from "../servers.ts";
 import { type Layer, readLayer } from "../settings/layer.ts";
@@ -16,6 +17,11 @@ export interface TrustRequest {
   enables: string[];
 }
 
+interface Trustable {
+  layer: Layer;
+  digest: string;
+}
+
 export interface Project {
   /** The settings that can do no harm, and so always hold. */
   open: Layer;
@@ -23,8 +29,8 @@ export interface Project {
   gated: Layer;
   /** Absent when nothing needs trust. */
   request?: TrustRequest;
-  /** What needs trust in this agent's own files. Trust that was given to that alone still holds for it. */
-  own: { layer: Layer; digest: string };
+  /** The parts of `gated` that earlier releases read, the widest first. Trust that was given to one still holds for it. */
+  narrower: Trustable[];
   warnings: string[];
 }
 
@@ -63,34 +69,54 @@ export async function readProject(locations: Locations, readsImports?: boolean):
   const {
     deny: alsoDenied,
     ask: alsoAsked,
+    language,
+    outputStyle,
+    attribution,
     ...imported
   } = combine(files, importing ? findOutsideImports(locations) : []);
   const open: Layer = { deny, ask, notes, notify, languageServers, ...closes };
   open.editorMode = editorMode ?? files.findLast((each) => each.layer.editorMode)?.layer.editorMode;
   addPermissions(open, { deny: alsoDenied, ask: alsoAsked });
+  const claudeMemory = files.findLast((each) => each.layer.claudeMemory)?.layer.claudeMemory;
+  Object.assign(open, { language, outputStyle, attribution, claudeMemory });
 
   const disabled = files.flatMap(({ disabledServers = [] }) => disabledServers);
   const shared = Object.entries(serversIn(mcp)).filter(([name]) => !disabled.includes(name));
-  const mcpServers = { ...imported.mcpServers, ...gated.mcpServers, ...Object.fromEntries(shared) };
-  const all = { ...imported, ...gated, mcpServers };
-  addPermissions(all, { allow: imported.allow, addedDirs: imported.addedDirs });
-  const enables = describeSettings(all);
-  // With nothing imported, the digest is the one that earlier releases stored.
-  const { commandRules, ...others } = imported;
-  // By their place in the workspace, so that trust holds in a copy of it too.
-  const commands = Object.entries(commandRules ?? {}).map(([file, rules]) => [path.relative(workspace, file), rules]);
-  const extra = {
-    ...others,
-    ...(commands.length > 0 && { commands: Object.fromEntries(commands) }),
-    ...(disabled.length > 0 && { disabled }),
-  };
-  const meaning = { settings: gated, mcp, ...(Object.keys(extra).length > 0 && { imported: extra }) };
-  const request = enables.length ? { digest: sha256(canonical(meaning)), enables } : undefined;
+
+  function joinWith(taken: Layer): Trustable {
+    const mcpServers = { ...taken.mcpServers, ...gated.mcpServers, ...Object.fromEntries(shared) };
+    const layer = { ...taken, ...gated, mcpServers };
+    addPermissions(layer, { allow: taken.allow, addedDirs: taken.addedDirs });
+    const { commandRules, ...others } = taken;
+    // By their place in the workspace, so that trust holds in a copy of it too.
+    const commands = Object.entries(commandRules ?? {}).map(([file, rules]) => [path.relative(workspace, file), rules]);
+    const extra = {
+      ...others,
+      ...(commands.length > 0 && { commands: Object.fromEntries(commands) }),
+      ...(disabled.length > 0 && { disabled }),
+    };
+    // With nothing imported, the digest is the one that the first release stored.
+    const meaning = { settings: gated, mcp, ...(Object.keys(extra).length > 0 && { imported: extra }) };
+    return { layer, digest: sha256(canonical(meaning)) };
+  }
+
+  const all = joinWith(imported);
+  const enables = describeSettings(all.layer);
+  const request = enables.length ? { digest: all.digest, enables } : undefined;
   const own = {
     layer: { ...gated, mcpServers: { ...gated.mcpServers, ...serversIn(mcp) } },
     digest: sha256(canonical({ settings: gated, mcp })),
   };
-  return { open, gated: all, request, own, warnings };
+  return { open, gated: all.layer, request, narrower: [joinWith(withoutExtras(imported)), own], warnings };
+}
+
+/** Without plugins, and with only the hooks that the first release to import hooks would run. */
+function withoutExtras({ enabledPlugins, claudeHooks = [], ...rest }: Layer): Layer {
+  const kept = claudeHooks.filter(
+    (hook) =>
+      !hook.owner && hook.event !== "PostCompact" && ("command" in hook || ("prompt" in hook && !hook.usesTools)),
+  );
+  return { ...rest, ...(kept.length > 0 && { claudeHooks: kept }) };
 }
 
 /** Several files as one layer, in which a key with nothing in it is absent. */
@@ -102,7 +128,12 @@ function combine(files: ImportedFile[], outsideImports: string[]): Layer {
   const servers = layers.flatMap((layer) => Object.entries(layer.mcpServers ?? {}));
   const variables = layers.flatMap((layer) => Object.entries(layer.env ?? {}));
   const commands = layers.flatMap((layer) => Object.entries(layer.commandRules ?? {}));
+  const plugins = layers.flatMap((layer) => Object.entries(layer.enabledPlugins ?? {}));
   const combined: Layer = {
+    language: layers.findLast((layer) => layer.language)?.language,
+    outputStyle: layers.findLast((layer) => layer.outputStyle)?.outputStyle,
+    attribution: Object.assign({}, ...layers.map(({ attribution }) => attribution)),
+    ...(plugins.length > 0 && { enabledPlugins: Object.fromEntries(plugins) }),
     ...(variables.length > 0 && { env: Object.fromEntries(variables) }),
     ...(commands.length > 0 && { commandRules: Object.fromEntries(commands) }),
     ...(claudeHooks.length > 0 && { claudeHooks }),

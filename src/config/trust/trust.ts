@@ -25,8 +25,14 @@ export const isTrusted = (agentHome: string, workspace: string, digest: string):
 export const wasDeclined = (agentHome: string, workspace: string, digest: string): boolean =>
   decisionOn(agentHome, workspace, digest) === "declined";
 
-export const grantTrust = (agentHome: string, workspace: string, digest: string): void =>
-  decide(agentHome, workspace, digest, "granted");
+export const grantTrust = (agentHome: string, workspace: string, digest: string, enables: string[] = []): void =>
+  decide(agentHome, workspace, digest, "granted", enables.map(sha256));
+
+/** Those of these lines that the last grant did not cover. Empty if that cannot be told. */
+export function listNewSince(agentHome: string, workspace: string, enables: string[]): string[] {
+  const { items } = readRecord(agentHome, workspace) ?? {};
+  return Array.isArray(items) ? enables.filter((line) => !items.includes(sha256(line))) : [];
+}
 
 export const declineTrust = (agentHome: string, workspace: string, digest: string): void =>
   decide(agentHome, workspace, digest, "declined");
@@ -43,10 +49,15 @@ function decisionOn(agentHome: string, workspace: string, digest: string): unkno
   return record?.digest === digest ? record.decision : undefined;
 }
 
-function decide(agentHome: string, workspace: string, digest: string, decision: Decision): void {
+function decide(agentHome: string, workspace: string, digest: string, decision: Decision, items?: string[]): void {
   // Reading first refuses to overwrite a newer release's record.
   readRecord(agentHome, workspace);
-  writeStored(recordFile(agentHome, workspace), TRUST_VERSION, { workspace: realPath(workspace), digest, decision });
+  writeStored(recordFile(agentHome, workspace), TRUST_VERSION, {
+    workspace: realPath(workspace),
+    digest,
+    decision,
+    items,
+  });
 }
 
 const readRecord = (agentHome: string, workspace: string): Record<string, unknown> | undefined =>

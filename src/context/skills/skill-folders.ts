@@ -34,6 +34,7 @@ export function findSkillFiles(
   root: string,
   guarded: string[],
   codexOwn?: string,
+  mayBeSkill = false,
 ): { files: FoundSkill[]; skipped: Skipped[] } {
   const files: FoundSkill[] = [];
   const skipped: Skipped[] = [];
@@ -57,7 +58,7 @@ export function findSkillFiles(
     try {
       const entries = listEntries(folder);
       const name = skillFileAmong(entries.map((entry) => entry.name));
-      if (name && depth > 0) {
+      if (name && (depth > 0 || mayBeSkill)) {
         const isLink = entries.some((entry) => entry.name === name && entry.isSymbolicLink());
         files.push({ file: `${folder}/${name}`, dir: real, isLink });
       } else if (depth < MAX_DEPTH) {

@@ -1,7 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
-import { checkLink, findDocuments, MARKDOWN } from "../../config/document.ts";
+import { checkLink, findInPlace, MARKDOWN } from "../../config/document.ts";
 import { claudeHome, codexHome, foldersDownTo, type Locations } from "../../config/home.ts";
+import type { Plugin } from "../../config/settings/layer.ts";
 import { errorMessage, UsageError } from "../../core/errors.ts";
 import { attempt } from "../../lib/files.ts";
 import { isInside, realPath } from "../../lib/paths.ts";
@@ -19,6 +20,7 @@ export interface Skill extends SkillHeader {
   dir: string;
   file: string;
   source: "project" | "user" | "bundled";
+  plugin?: Plugin;
 }
 
 export interface FoundSkills {
@@ -28,6 +30,7 @@ export interface FoundSkills {
 
 export interface SkillSearch extends Locations {
   otherAgents: boolean;
+  plugins?: Plugin[];
 }
 
 /** A folder that holds skills, or commands. */
@@ -35,6 +38,8 @@ interface Root {
   folder: string;
   format: SkillFormat;
   source: Skill["source"];
+  /** Then `folder` may be a single skill's, or a command's file. */
+  plugin?: Plugin;
 }
 
 const OURS: [string, SkillFormat][] = [
@@ -68,18 +73,21 @@ function userRoots(search: SkillSearch): Root[] {
   });
 }
 
+const pluginRoots = (plugin: Plugin): Root[] => [
+  ...plugin.skills.map((folder): Root => ({ folder, format: "claude", source: "user", plugin })),
+  ...plugin.commands.map((folder): Root => ({ folder, format: "command", source: "user", plugin })),
+];
+
 /** Every usable skill and command. Of two with one name the nearer to the working directory wins, then the user's. */
 export function discoverSkills(search: SkillSearch, bundledDir: string): Promise<FoundSkills> {
-  const { workspace, cwd, home } = search;
+  const { workspace, cwd, home, plugins = [] } = search;
   const project = foldersDownTo(workspace, cwd)
     .reverse()
     .flatMap((folder) =>
       projectRoots(folder, search).filter((root) => folder !== realPath(home) || root.folder === `${folder}/skills`),
     );
-  return readRoots(
-    [...project, ...userRoots(search), { folder: bundledDir, format: "standard", source: "bundled" }],
-    search,
-  );
+  const bundled: Root = { folder: bundledDir, format: "standard", source: "bundled" };
+  return readRoots([...project, ...userRoots(search), ...plugins.flatMap(pluginRoots), bundled], search);
 }
 
 /** The skills and commands of one folder of the project. */
@@ -95,7 +103,9 @@ async function readRoots(roots: Root[], search: SkillSearch): Promise<FoundSkill
   for (const root of roots) {
     const guarded = root.source === "project" ? [realPath(home), workspace] : [realPath(home)];
     const found =
-      root.format === "command" ? findCommands(root.folder) : findSkillFiles(root.folder, guarded, codexOwn);
+      root.format === "command"
+        ? findCommands(root.folder)
+        : findSkillFiles(root.folder, guarded, codexOwn, !!root.plugin);
     skipped.push(...found.skipped);
     const cache = openSkillCache(agentHome, root.folder, found.files.length);
     const earlier = new Set(byName.values());
@@ -118,12 +128,12 @@ async function readRoots(roots: Root[], search: SkillSearch): Promise<FoundSkill
   return { skills: [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1)), skipped };
 }
 
-/** Of two equal files, only Claude Code's has its `allowed-tools`, `model` and `effort` honoured. */
+/** Of two equal files, only Claude Code's has its `allowed-tools`, `hooks`, `model` and `effort` honoured. */
 const isClaudesCopy = (skill: Skill, winner: Skill): boolean =>
   skill.format === "claude" &&
   winner.format === "standard" &&
   skill.source === winner.source &&
-  winner.ignored.some((field) => ["allowed-tools", "model", "effort"].includes(field)) &&
+  winner.ignored.some((field) => ["allowed-tools", "hooks", "model", "effort"].includes(field)) &&
   fs.readFileSync(skill.file).equals(fs.readFileSync(winner.file));
 
 /**
@@ -137,7 +147,7 @@ function shadowed(file: string, skill: Skill, winner: Skill, inOneRoot: boolean)
 }
 
 const findCommands = (folder: string): { files: FoundSkill[]; skipped: Skipped[] } => ({
-  files: findDocuments(folder, /^(?!readme\.md$).*\.md(\.txt)?$/i).map((file) => ({
+  files: findInPlace(folder, /^(?!readme\.md$).*\.md(\.txt)?$/i).map((file) => ({
     file,
     dir: realPath(path.dirname(file)),
     isLink: true,
@@ -151,7 +161,7 @@ async function readSkill(
   workspace: string,
   cache: SkillCache,
 ): Promise<Skill> {
-  const { format, source } = root;
+  const { format, source, plugin } = root;
   if (file.endsWith(".txt")) throw new UsageError(`Rename it to ${path.parse(file).name}.`);
   if (format === "command" && source === "project") checkLink(workspace, file, MARKDOWN);
   if (isLink) checkKind(file);
@@ -160,11 +170,12 @@ async function readSkill(
     return header;
   });
   // frontend/test.md is /frontend:test.
-  const name =
+  const own =
     format === "command"
-      ? path.relative(root.folder, file).slice(0, -3).replaceAll("/", ":").replace(/\s/g, "-")
+      ? (path.relative(root.folder, file) || path.basename(file)).slice(0, -3).replaceAll("/", ":").replace(/\s/g, "-")
       : read.name;
-  return { ...read, name, format, dir, file: `${dir}/${path.basename(file)}`, source };
+  const name = plugin && !own.startsWith(`${plugin.name}:`) ? `${plugin.name}:${own}` : own;
+  return { ...read, name, format, dir, file: `${dir}/${path.basename(file)}`, source, plugin };
 }
 
 /** Skills load without trust, so a SKILL.md must not be a way to read some other kind of file. */
@@ -199,7 +210,7 @@ export async function loadSkill(skill: Skill, { args, workspace, session }: Invo
     checkKind(skill.file);
     const { body, argumentNames: names } = await readSkillFile(skill.file, skill.format);
     const variables = { CLAUDE_SKILL_DIR: skill.dir, CLAUDE_PROJECT_DIR: workspace, CLAUDE_SESSION_ID: session };
-    const pieces = fillTemplate(body, { args, names, variables });
+    const pieces = fillTemplate(body, { args, names, variables: { ...variables, ...skill.plugin?.variables } });
     const files = skill.format === "command" ? findNamedFiles(pieces, args, workspace) : [];
     return [introduce(skill), ...pieces, ...files.map((name) => ({ name, file: path.resolve(workspace, name) }))];
   } catch (error) {

@@ -14,6 +14,10 @@ export interface EnvironmentOptions {
   gitSettings?: string;
 }
 
+/** The first commands in a fresh checkout, at which corepack downloads the package manager. */
+const MAY_FETCH_MANAGER =
+  /\bcorepack\b|\b(pnpm|yarn)(\s*($|[;&|]|\d?>|--[fi][rm])|\s([^;&|]{0,200}\s)?(i|install|add|dlx|create|-v|--version)\b)/m;
+
 /** The environment in which ordinary builds work inside the sandbox. */
 export function sandboxEnvironment(env: NodeJS.ProcessEnv, around: EnvironmentOptions): NodeJS.ProcessEnv {
   return {
@@ -52,7 +56,7 @@ function proxyVariables(url: string, env: NodeJS.ProcessEnv, command: string): N
     ...{ YARN_HTTP_PROXY: url, YARN_HTTPS_PROXY: url },
     MAVEN_OPTS: `${env.MAVEN_OPTS ?? ""} ${java} -Daether.connector.http.useSystemProperties=true`.trim(),
     GRADLE_OPTS: `${env.GRADLE_OPTS ?? ""} ${java}`.trim(),
-    // Newer releases of corepack leave the proxy to Node, which may warn of this variable at each start.
-    ...(/\b(corepack|pnpm|yarn)\b/.test(command) && { NODE_USE_ENV_PROXY: "1" }),
+    // Newer releases of corepack leave the proxy to Node, which may warn of this variable in each process of a build.
+    ...(MAY_FETCH_MANAGER.test(command) && { NODE_USE_ENV_PROXY: "1" }),
   };
 }

@@ -22,7 +22,8 @@ export interface HintContext {
 const OPENING = "The sandbox may be the cause: ";
 
 const READ_ONLY: Sign = {
-  sure: /read-only file system/i,
+  // The second is all that git says of a push to a folder elsewhere.
+  sure: /read-only file system|unable to create temporary object directory/i,
   likely: /EROFS|Operation not permitted|n[o']t writable/,
   cause:
     "only the workspace, the temp folder and caches are writable, less denied paths, hooks, git's config and the agent's settings",
@@ -65,6 +66,11 @@ const SOME_NETWORK = "only the allowed hosts can be reached, and only by program
 const SIGNS: Sign[] = [
   READ_ONLY,
   NO_NETWORK,
+  {
+    sure: /^(To get started with GitHub CLI|You are not logged into any GitHub hosts)/m,
+    likely: /\b(gh|glab) auth login\b/,
+    cause: "the user's logins are hidden from it",
+  },
   {
     // Git does not say why it could not.
     sure: /cannot lock ref .*: unable to create directory|^Cannot save the current status$/m,

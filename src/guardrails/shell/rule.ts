@@ -2,7 +2,7 @@ import { type Arg, splitWords } from "./effects.ts";
 import type { Hazard } from "./types.ts";
 
 /** Commands that stay the same job whatever follows. `_` stands for a name, such as a script's. */
-const OPEN_ENDED = [
+const OPEN_ENDED = toSteps([
   "npm|pnpm|yarn|bun test|install|ci|add|ls|outdated|audit",
   "npm|pnpm|yarn|bun run _",
   "pnpm|yarn build|lint|typecheck|check|format|dev|start",
@@ -19,7 +19,19 @@ const OPEN_ENDED = [
   "dotnet|swift|deno|mix build|test|check|lint|fmt|format|compile",
   "make|just|mvn|gradle|./gradlew|./mvnw _",
   "pytest|mypy|ruff|black|tsc|vitest|jest|eslint|prettier|biome|gofmt|rspec|rubocop|mkdir|touch",
-].map((row) => splitWords(row).map((choices) => choices.split("|")));
+]);
+
+/** The same, among those that use the network. */
+const OPEN_ENDED_ONLINE = toSteps([
+  "gh pr view|list|diff|checks|status|create",
+  "gh issue view|list|status|create",
+  "gh run view|list|watch",
+  "git fetch origin|upstream",
+]);
+
+function toSteps(rows: string[]): string[][][] {
+  return rows.map((row) => splitWords(row).map((choices) => choices.split("|")));
+}
 
 /** An interpreter that is given no script takes its program from its input, which a rule does not see. */
 const READS_ITS_PROGRAM =
@@ -28,8 +40,10 @@ const READS_ITS_PROGRAM =
 /** The pattern for a command's job with any arguments. Those may be computed, as a commit's message often is. */
 export function ruleForJob(words: Arg[], hazards: Hazard[]): string | undefined {
   const values = words.map((word) => (word.known && word.written) || "");
-  const row = OPEN_ENDED.find((steps) => steps.every((choices, index) => fits(choices, values[index] ?? "")));
-  return row && hazards.length === 0 ? `${values.slice(0, row.length).join(" ")} *` : undefined;
+  const isOnline = hazards.every(({ needs, risk }) => needs === "network" && risk === "high");
+  const rows = hazards.length === 0 ? OPEN_ENDED : isOnline ? OPEN_ENDED_ONLINE : [];
+  const row = rows.find((steps) => steps.every((choices, index) => fits(choices, values[index] ?? "")));
+  return row && `${values.slice(0, row.length).join(" ")} *`;
 }
 
 /** The pattern for just this command, if its text says all that it does. */

@@ -32,10 +32,11 @@ export async function runCalls(agent: Agent, run: Run): Promise<RunOutcome | und
 
 const inTurn = createQueues<Workspace>();
 
-/** Sub-agents side by side take turns at whatever may change files, so that each change has one author. */
+/** Agents that work side by side take turns at whatever may change files, so that each change has one author. */
 function gateInTurn(agent: Agent, run: Run, open: OpenCall, prepared: PreparedCall): Promise<RunOutcome | undefined> {
   const mayChange = !("error" in prepared) && prepared.judgement.decision.risk !== "read";
-  if (agent.role.depth === 0 || !mayChange) return gate(agent, run, open, prepared);
+  const isAlone = agent.role.depth === 0 && !run.background?.areWorking();
+  if (isAlone || !mayChange) return gate(agent, run, open, prepared);
   // Judged afresh, since the call before it may have changed what it would do.
   return inTurn(agent.workspace, async () => gate(agent, run, open, await prepareCall(agent, open.call)));
 }

@@ -10,8 +10,8 @@ import { wildcard } from "../../guardrails/rules.ts";
 import { withDeadline } from "../../lib/async.ts";
 import type { Agent, Run } from "../agent.ts";
 import { timeLeftMs } from "../budget.ts";
-import { matchCall, runCallHooks, runResultHooks } from "./claude-hooks.ts";
-import { combineAnswers, type HookAnswer, NO_REASON } from "./claude-protocol.ts";
+import { matchCall, runCallHooks, runResultHooks } from "../hooks/events.ts";
+import { combineAnswers, type HookAnswer, NO_REASON } from "../hooks/protocol.ts";
 import { callInput, type Ready } from "./prepare.ts";
 
 function hooksFor(settings: Settings, event: HookEvent, { name: tool }: Call, effect: Effect): Hook[] {

@@ -5,7 +5,7 @@ import { checklist } from "../../planning/plan.ts";
 import type { Journal } from "../../state/journal.ts";
 import { countImages } from "../../state/rewrite.ts";
 import type { Agent } from "../agent.ts";
-import { runCompactHooks } from "../calls/claude-hooks.ts";
+import { withCompactHooks } from "../hooks/events.ts";
 import { askModelOnce } from "./ask-once.ts";
 import { warnOfCutInstructions } from "./opening.ts";
 import { recordPrefix } from "./prefix.ts";
@@ -51,7 +51,6 @@ export async function compactNow(agent: Agent, signal: AbortSignal, demand: Comp
     askModel: (inTime, request) => askModelOnce(agent, inTime, request),
   };
   const isAsked = demand.forced && !journal.state.conversation.overflowing;
-  await runCompactHooks(agent, signal, isAsked ? "manual" : "auto");
-  await compact(parts, signal, demand);
+  await withCompactHooks(agent, signal, isAsked ? "manual" : "auto", () => compact(parts, signal, demand));
   if (agent.role.depth === 0) warnOfCutInstructions(agent);
 }

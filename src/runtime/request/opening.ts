@@ -1,5 +1,6 @@
 import path from "node:path";
 import { listAgents } from "../../context/agents.ts";
+import { describeMemory, findProjectMemory } from "../../context/claude-memory.ts";
 import { findInstructions } from "../../context/instructions.ts";
 import { buildCatalogue, serverIndex } from "../../context/skills/catalogue.ts";
 import { today } from "../../context/system-prompt.ts";
@@ -11,7 +12,7 @@ import { firstFew } from "../../lib/text/format.ts";
 import { chooseStrategy, STRATEGY_NOTICES } from "../../planning/strategy.ts";
 import { updateNotice } from "../../state/notices.ts";
 import type { Agent, Run } from "../agent.ts";
-import { runStartHooks } from "../calls/claude-hooks.ts";
+import { runStartHooks } from "../hooks/events.ts";
 import { chooseLoading, offeredSkills } from "./offered-tools.ts";
 
 const INSTRUCTIONS = "instructions:";
@@ -44,6 +45,9 @@ export async function addOpeningNotices(agent: Agent, run: Run): Promise<void> {
     const name = shownPath(workspace, file);
     updateNotice(agent, INSTRUCTIONS + name, "", `${name} is gone, and its instructions no longer apply.`);
   }
+  await addStyle(agent);
+  const memory = agent.role.depth === 0 && findProjectMemory(agent.settings, workspace);
+  updateNotice(agent, "claude-memory", memory ? describeMemory(memory, workspace) : "");
   addCatalogue(agent);
   await runStartHooks(agent, run);
   // Later prompts need no copy: the model wrote the new notes itself.
@@ -52,6 +56,19 @@ export async function addOpeningNotices(agent: Agent, run: Run): Promise<void> {
     updateNotice(agent, "notes", notes && `NOTES.md, from earlier work. It may be out of date:\n${notes}`);
   }
   addRunTerms(agent);
+}
+
+async function addStyle(agent: Agent): Promise<void> {
+  const { settings, journal, role } = agent;
+  const { language, outputStyle, attribution, environment } = settings;
+  const isSet = role.depth === 0 && (language || outputStyle || Object.keys(attribution).length > 0);
+  const { cwd, workspace } = journal.options;
+  const { text, warnings } = isSet
+    ? (await import("../../context/style.ts")).describeStyle(settings, { ...environment, cwd, workspace })
+    : { text: "", warnings: [] };
+  if (!journal.state.ledger.lastPrompt)
+    for (const warning of warnings) journal.emit({ type: "warning", text: warning });
+  updateNotice(agent, "style", text, "The user's settings no longer choose a language, style or attribution.");
 }
 
 function addCatalogue(agent: Agent): void {
@@ -134,10 +151,13 @@ export function warnOfCutInstructions({ journal, window }: Pick<Agent, "journal"
 
 /** The terms of the run: what the model may do and use, and what its answer is held to. */
 export function addRunTerms(agent: Agent): void {
-  const { mode, verify = agent.settings.verify, schema, unattended, atStart } = agent.journal.options;
+  const { mode, verify = agent.settings.verify, schema, unattended, atStart, askInPlanMode } = agent.journal.options;
+  const allowed = askInPlanMode
+    ? "change nothing. You may fetch, and run commands that only look or test: the user is asked about those"
+    : "only reads will run";
   const planning =
     schema === undefined
-      ? "Plan mode is on: only reads will run. Investigate, then answer with a plan for the user to approve."
+      ? `Plan mode is on: ${allowed}. Investigate, then answer with a plan for the user to approve.`
       : "Only reads will run.";
   updateNotice(
     agent,

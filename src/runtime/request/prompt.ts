@@ -11,7 +11,8 @@ import { addNotice } from "../../state/notices.ts";
 import { EXPAND_COMMAND } from "../../tools/skill.ts";
 import { boundText } from "../../workspace/commands/output.ts";
 import type { Agent, Run } from "../agent.ts";
-import { runPromptHooks } from "../calls/claude-hooks.ts";
+import { readGoal, setGoal } from "../goal.ts";
+import { runPromptHooks } from "../hooks/events.ts";
 import { recallFor } from "../memory.ts";
 import { useCommandModel } from "./command-model.ts";
 import { addTouchedNotices } from "./opening.ts";
@@ -26,7 +27,7 @@ export async function addPrompt(agent: Agent, run: Run, prompt: Prompt, steer?: 
   if (block && steer) return journal.emit({ type: "warning", text: `A hook refused your message: ${block}` });
   if (block) throw new UsageError(`A hook refused the prompt: ${block}`);
   if (stop) return;
-  const { text, call, skill } = await expandCommand(agent, prompt);
+  const { text, call, skill, goal } = await expandCommand(agent, prompt);
   const command = prompt.outside ? undefined : skill;
   if (command && !steer) await useCommandModel(agent, command, run.signal);
   const attachments: Part[] | undefined = text
@@ -39,6 +40,7 @@ export async function addPrompt(agent: Agent, run: Run, prompt: Prompt, steer?: 
     ...fitted(agent, { ...prompt, attachments }),
   });
   if (call) journal.append({ type: "task", call });
+  if (goal !== undefined) setGoal(agent, goal);
   if (context) addNotice(agent, "prompt-hook", `The user's hook adds:\n${context}`);
   for (const file of listAttachedFiles(prompt, journal.options.cwd)) run.touched.add(file);
   if (run.touched.size > 0) await addTouchedNotices(agent, run);
@@ -56,11 +58,13 @@ const listAttachedFiles = ({ attachments = [] }: Prompt, cwd: string): string[] 
 async function expandCommand(
   agent: Agent,
   { text, outside }: Prompt,
-): Promise<{ text?: string; call?: Call; skill?: Skill }> {
+): Promise<{ text?: string; call?: Call; skill?: Skill; goal?: string }> {
   const { journal } = agent;
   if (agent.role.depth > 0 || !text.startsWith("/")) return {};
   const { skill, args } = findInvocation(agent.tools.extensions.skills(), text) ?? {};
   if (!skill || args === undefined) {
+    const goal = outside ? undefined : readGoal(text);
+    if (goal !== undefined) return { goal };
     const [name] = /^\/[\w-]+(?=\s|$)/.exec(text) ?? [];
     if (name && !outside && !fs.existsSync(name))
       journal.emit({

@@ -17,6 +17,7 @@ import { describeFailure } from "../../tools/shell/bash.ts";
 import { MAX_EDITABLE_BYTES, statIfExists } from "../../workspace/files/files.ts";
 import type { Agent, Run } from "../agent.ts";
 import { gauges } from "../budget.ts";
+import { reportAsyncHooks } from "../hooks/events.ts";
 import { staleSteps, WARN_AFTER } from "../progress.ts";
 import { addInstructions, addRunTerms } from "./opening.ts";
 
@@ -48,6 +49,7 @@ export function addReminders(agent: Agent, run: Run): void {
   addRunTerms(agent);
   reportLostJobs(agent);
   reportEndedJobs(agent);
+  reportAsyncHooks(agent);
   reportChangedFiles(agent, run);
   warnOfLimits(agent, run);
 

@@ -9,7 +9,7 @@ import { awaitedPlan } from "../../planning/strategy.ts";
 import type { Journal } from "../../state/journal.ts";
 
 /** The part of a policy that depends on who is acting. */
-type Authority = Pick<Policy, "mode" | "allow" | "ask" | "deny" | "tainted" | "onlyReads" | "origin">;
+type Authority = Pick<Policy, "mode" | "allow" | "ask" | "deny" | "tainted" | "onlyReads" | "origin" | "askInPlanMode">;
 
 /** A sub-agent may delegate in its turn, but its own may not. */
 const MAX_DEPTH = 2;
@@ -17,7 +17,7 @@ const MAX_DEPTH = 2;
 const parsed = memoize((rules: string[]): Rule[] => rules.map(parseRule));
 
 export function rootAuthority(journal: Journal, settings: Settings): Authority {
-  const { mode, allow, deny, task, workspace } = journal.options;
+  const { mode, allow, deny, task, workspace, askInPlanMode } = journal.options;
   const { ledger, conversation } = journal.state;
   const denied = [...parsed(deny), ...parsed(settings.deny)];
   const [, ofCommand = []] = Object.entries(settings.commandRules).find(([file]) => file === ledger.commandFile) ?? [];
@@ -28,6 +28,7 @@ export function rootAuthority(journal: Journal, settings: Settings): Authority {
     ...(task ? confineToCheckout(denied, task.origin, workspace) : { deny: denied }),
     tainted: conversation.tainted,
     onlyReads: awaitedPlan(journal),
+    askInPlanMode,
   };
 }
 
@@ -39,6 +40,7 @@ export function childAuthority(parent: Policy, child: Journal, role: Role): Auth
     mode,
     allow,
     ask: parent.ask,
+    askInPlanMode: parent.askInPlanMode,
     deny,
     origin,
     tainted: tainted || child.state.conversation.tainted,

@@ -2,7 +2,7 @@
 // again from where their own journals end.
 
 import path from "node:path";
-import type { AgentKind } from "../../context/agents.ts";
+import { type AgentKind, worksBesideOthers } from "../../context/agents.ts";
 import { errorMessage } from "../../core/errors.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import type { ApprovalHandler } from "../../core/permissions.ts";
@@ -27,9 +27,11 @@ export async function delegateInBackground(
   task: string,
   context: RunContext,
 ): Promise<Outcome> {
-  const { steps, tokens, cost } = agent.journal.options.budget;
+  const { mode, budget } = agent.journal.options;
+  const { steps, tokens, cost } = budget;
   const obstacle =
-    (!kind.readOnly && "it may write, and you could undo each other's work") ||
+    (!worksBesideOthers(kind) && "it may write, and you could undo each other's work") ||
+    (!kind.readOnly && ["ask", "edit"].includes(mode) && `in ${mode} mode it may need the user's approval`) ||
     (agent.role.depth > 0 && "you are a sub-agent yourself") ||
     // The two could each spend what the other counts on.
     ((steps ?? tokens ?? cost) !== undefined && "the session has a budget");
@@ -47,12 +49,13 @@ export function openBackgroundAgents(agent: Agent, runSignal: AbortSignal): Back
   const controller = new AbortController();
   const running = new Map<string, Promise<void>>();
   const reports = new Map<string, Outcome>();
+  let wake = (): void => {};
 
   async function work(callId: string, name: string, task: string): Promise<void> {
     const signal = AbortSignal.any([runSignal, controller.signal]);
     try {
-      const kind = agent.tools.extensions.kinds().find((each) => each.name === name && each.readOnly);
-      if (!kind) throw new Error(`There is no longer an agent "${name}" that only reads.`);
+      const kind = agent.tools.extensions.kinds().find((each) => each.name === name && worksBesideOthers(each));
+      if (!kind) throw new Error(`There is no longer an agent "${name}" that can work in the background.`);
       reports.set(callId, await delegate(agent, kind, task, { callId, signal, approver: refuse }));
     } catch (error) {
       if (!signal.aborted) reports.set(callId, { text: `It failed: ${errorMessage(error)}` });
@@ -77,7 +80,14 @@ export function openBackgroundAgents(agent: Agent, runSignal: AbortSignal): Back
         if (!running.has(callId) && running.size < SIDE_BY_SIDE) running.set(callId, work(callId, kind, task));
     },
     areWorking: () => running.size > 0,
-    waitForOne: () => Promise.race(running.values()),
+    waitForOne: () =>
+      Promise.race([
+        ...running.values(),
+        new Promise<void>((resolve) => {
+          wake = resolve;
+        }),
+      ]),
+    wake: () => wake(),
     async stop() {
       controller.abort();
       await Promise.all(running.values());

@@ -1,4 +1,5 @@
 import type { AgentKind } from "../../context/agents.ts";
+import { describeMemory, findAgentMemory } from "../../context/claude-memory.ts";
 import { findSkill, loadSkill, showPieces } from "../../context/skills/skills.ts";
 import { errorMessage, UsageError } from "../../core/errors.ts";
 import type { Outcome } from "../../core/outcome.ts";
@@ -22,10 +23,15 @@ export async function delegate(
   context: Pick<RunContext, "callId" | "signal" | "approver">,
 ): Promise<Outcome> {
   const { callId } = context;
+  const { workspace } = parent.journal.options;
+  const folder = findAgentMemory(parent.settings, workspace, kind);
+  const memory = folder && describeMemory(folder, workspace);
   const role = {
     purpose: "delegate" as const,
     depth: parent.role.depth + 1,
-    prompt: [SUB_AGENT_PROMPT, kind.prompt, ...(await preloadSkills(parent, kind))].filter(Boolean).join("\n\n"),
+    prompt: [SUB_AGENT_PROMPT, kind.prompt, memory, ...(await preloadSkills(parent, kind))]
+      .filter(Boolean)
+      .join("\n\n"),
     maxSteps: kind.maxSteps,
     name: kind.name,
     tools: kind.tools,
@@ -57,7 +63,8 @@ async function preloadSkills({ journal, tools, redact }: Agent, kind: AgentKind)
   for (const name of kind.skills ?? []) {
     try {
       const skill = findSkill(tools.extensions.skills(), name);
-      if (!skill || skill.hidden) throw new UsageError('There is none that a model may load. See "agent skills list".');
+      if (!skill || skill.userOnly)
+        throw new UsageError('There is none that a model may load. See "agent skills list".');
       const pieces = await loadSkill(skill, { args: "", workspace: journal.options.workspace, session: journal.id });
       texts.push(redact(showPieces(pieces)));
     } catch (error) {

@@ -53,8 +53,12 @@ export interface JobRequest extends Pick<CommandSpec, "signal" | "allowHost"> {
   waitMs: number;
 }
 
+/** What it takes to start a job again. */
+export type JobSpec = Pick<CommandSpec, "command" | "cwd" | "sandboxed" | "tty" | "variables">;
+
 export interface Job extends BackgroundJob {
   sandboxed: boolean;
+  spec: JobSpec;
   /** What its parts have reported so far. */
   readParts(): Pick<CommandEnd, "failedPart" | "test"> | undefined;
 }

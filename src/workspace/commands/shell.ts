@@ -145,6 +145,7 @@ export function createShell({ outputDir, env, redact, sandbox, keepsJobs }: Shel
     id: job,
     command: spec.command,
     sandboxed: spec.sandboxed,
+    spec,
     running: exit === undefined,
   });
 

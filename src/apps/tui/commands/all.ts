@@ -3,6 +3,7 @@ import { style } from "../render/style.ts";
 import { addDir } from "./add-dir.ts";
 import type { Command } from "./command.ts";
 import { btw, compact, context, recap, retract } from "./context.ts";
+import { goal } from "./goal.ts";
 import { jobs } from "./jobs.ts";
 import { loop } from "./loop.ts";
 import { mcp } from "./mcp.ts";
@@ -74,6 +75,7 @@ export const COMMANDS: Command[] = [
   help,
   mode,
   plan,
+  goal,
   strategy,
   model,
   effort,
@@ -115,6 +117,7 @@ export const COMMANDS: Command[] = [
 /** Projects often have commands or skills of their own by these names, which then stay theirs. */
 const GIVE_WAY = [
   plan,
+  goal,
   review,
   task,
   tasks,

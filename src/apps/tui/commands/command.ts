@@ -24,6 +24,7 @@ export interface CommandContext {
   goOn(): void;
   /** Does something once the agent has finished. `text` stands for it in the queue. */
   whenIdle(text: string, act: () => Promise<void>): void;
+  interrupt(): void;
   tasks: TaskWatch;
   loops: Loops;
   /** The built-in command that this text would run, or the name of one that does not exist. */

@@ -103,7 +103,22 @@ export const clear: Command = {
   name: "clear",
   description: "Start a new conversation",
   waits: true,
-  run: ({ switchTo }) => switchTo(),
+  async run({ host, session, switchTo, ask }) {
+    const { length } = session.jobs().filter(({ running }) => running);
+    await switchTo();
+    if (length === 0) return;
+    const restarts = await ask({
+      title: `Start ${length === 1 ? "that job" : "those jobs"} again here?`,
+      choices: [
+        { hotkey: "y", label: "Yes", detail: "as for a server or a watcher", value: true },
+        { hotkey: "n", label: "No", value: false },
+      ],
+      // Running a command twice is never the default.
+      initial: 1,
+      guarded: true,
+    });
+    if (restarts) await host.restartJobs();
+  },
 };
 
 export const undo: Command = {

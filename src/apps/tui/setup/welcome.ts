@@ -18,7 +18,7 @@ export function banner({ version, cwd }: Pick<Host, "version" | "cwd">, width: n
 }
 
 /** Esc decides nothing: the settings stay off, and the question comes again next time. */
-export async function askForTrust(ask: Stage["ask"], { enables, decide }: TrustQuestion): Promise<void> {
+export async function askForTrust(ask: Stage["ask"], { enables, unchanged, decide }: TrustQuestion): Promise<void> {
   const trusted = await ask({
     title: "Trust this project's settings?",
     tone: "warning",
@@ -26,6 +26,7 @@ export async function askForTrust(ask: Stage["ask"], { enables, decide }: TrustQ
       ...wrap(style.dim("They came with the project, and stay off until you trust them:"), width),
       "",
       ...enables.flatMap((line) => marked(style.dim("•"), escapeControls(line), width)),
+      ...(unchanged > 0 ? marked(" ", style.dim(`and ${unchanged} that you have trusted before`), width) : []),
     ],
     choices: [
       { hotkey: "y", label: "Trust them", detail: "until they change", value: true },

@@ -98,7 +98,7 @@ export function describeEnding({ status, reason, error }: RunOutcome, width: num
     case "unverified":
       return describeNote(
         "danger",
-        reason ? "A check passes only because its own files changed" : "A check still fails",
+        error ?? (reason ? "A check passes only because its own files changed" : "A check still fails"),
         width,
       );
     case "incomplete":

@@ -59,6 +59,7 @@ function describe(event: Event, tasks: ReadonlyMap<string, RunningItem>, plan: P
     case "shell":
       return describeShell(event, width);
     case "verdict":
+      if (event.goal === "met") return { lines: describeNote("success", "A second model finds the goal met.", width) };
       return { lines: event.problem ? describeNote("warning", firstLine(event.problem), width) : [] };
     case "plan":
       return { lines: describePlan(event, plan, width) };

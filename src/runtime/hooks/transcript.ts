@@ -5,7 +5,7 @@ import type { Entry } from "../../core/entries.ts";
 import type { Block, Call } from "../../core/messages.ts";
 import { attempt } from "../../lib/files.ts";
 import type { Journal } from "../../state/journal.ts";
-import { STOP_TOPIC, toClaudeCalls, toClaudeUsage } from "./claude-protocol.ts";
+import { STOP_TOPIC, toClaudeCalls, toClaudeUsage } from "./protocol.ts";
 
 interface Progress {
   /** The last entry that the file has. */

@@ -5,11 +5,12 @@ import type { CommandHook } from "../../config/importers/claude-hooks.ts";
 import { MAX_JSON_BYTES } from "../../config/json.ts";
 import { readStart } from "../../config/regular-file.ts";
 import { withDeadline } from "../../lib/async.ts";
+import { attempt } from "../../lib/files.ts";
 import { shellWord } from "../../lib/text/format.ts";
 import { oneLine } from "../../lib/text/strings.ts";
 import type { Agent } from "../agent.ts";
 import { timeLeftMs } from "../budget.ts";
-import { type HookAnswer, readHookAnswer } from "./claude-protocol.ts";
+import { type HookAnswer, readHookAnswer } from "./protocol.ts";
 
 export async function runCommandHook(
   { journal, workspace, redact }: Pick<Agent, "journal" | "workspace" | "redact">,
@@ -21,8 +22,12 @@ export async function runCommandHook(
   const { cwd, workspace: root } = journal.options;
   // The shell gives both streams as one, and the protocol needs them apart.
   const stdoutFile = path.join(workspace.outputDir, `${id}.stdout`);
+  const envFile = hook.event === "SessionStart" ? path.join(workspace.outputDir, `${id}.env`) : undefined;
   fs.mkdirSync(workspace.outputDir, { recursive: true, mode: 0o700 });
   try {
+    if (envFile) fs.writeFileSync(envFile, "", { mode: 0o600 });
+    const data = hook.variables?.CLAUDE_PLUGIN_DATA;
+    if (data) attempt(() => fs.mkdirSync(data, { recursive: true }));
     const { output, exit, timedOut } = await withDeadline(stop, timeLeftMs(journal), (signal) =>
       workspace.shell.run({
         command: `exec >${shellWord(stdoutFile)}; ${hook.command}`,
@@ -33,9 +38,11 @@ export async function runCommandHook(
         timeoutMs: hook.timeout * 1000,
         signal,
         stdin: `${JSON.stringify(input)}\n`,
-        variables: { CLAUDE_PROJECT_DIR: root },
+        variables: { ...hook.variables, CLAUDE_PROJECT_DIR: root, ...(envFile && { CLAUDE_ENV_FILE: envFile }) },
       }),
     );
+    if (envFile && fs.statSync(envFile, { throwIfNoEntry: false })?.size)
+      await (await import("./env-file.ts")).applyEnvFile({ journal, workspace }, envFile);
     const stdout = readStart(stdoutFile, MAX_JSON_BYTES)?.bytes.toString() ?? "";
     const { failed, ...answer } = readHookAnswer(hook.event, { exit, stdout, stderr: output });
     const warn = (text: string): void => journal.emit({ type: "warning", text: redact(text) });
@@ -47,5 +54,6 @@ export async function runCommandHook(
     return answer;
   } finally {
     fs.rmSync(stdoutFile, { force: true });
+    if (envFile) fs.rmSync(envFile, { force: true });
   }
 }

@@ -1,43 +1,35 @@
-// Runs the hooks that were written for Claude Code.
-import { randomUUID } from "node:crypto";
-import { isDeepStrictEqual } from "node:util";
-import { type ClaudeEvent, type ClaudeHook, hookText, matchesHook } from "../../config/importers/claude-hooks.ts";
+// When the hooks that were written for Claude Code run, and what becomes of their answers.
+import { type ClaudeEvent, matchesHook } from "../../config/importers/claude-hooks.ts";
 import { parseRule } from "../../config/settings/rule.ts";
 import type { Call } from "../../core/messages.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import type { Pending } from "../../core/permissions.ts";
 import type { Action } from "../../core/tool.ts";
 import { findCoveringRules } from "../../guardrails/ask-rules.ts";
-import { abridge } from "../../lib/text/fit.ts";
 import { plural } from "../../lib/text/format.ts";
 import { oneLine } from "../../lib/text/strings.ts";
 import { addNotice, updateNotice } from "../../state/notices.ts";
 import { type Agent, newRun, type Run } from "../agent.ts";
-import { CLAUDE_MODES, combineAnswers, type HookAnswer, STOP_TOPIC, toClaudeCalls } from "./claude-protocol.ts";
-import { runCommandHook } from "./command-hooks.ts";
-import { callInput } from "./prepare.ts";
+import { callInput } from "../calls/prepare.ts";
+import { type Firing, fire } from "./fire.ts";
+import { type HookAnswer, STOP_TOPIC, toClaudeCalls } from "./protocol.ts";
 
-/** These two are Claude Code's own limits. */
-const MAX_SAID_BYTES = 10_000;
+/** Claude Code's own limit. */
 const MAX_REFUSED_STOPS = 8;
+
+const START_TOPIC = "start-hook";
 
 const SHOWN_CHARACTERS = 300;
 const SHOWN_LINES = 6;
 
-/** Most hooks are over before anyone could read that they run. */
-const SLOW_MS = 1000;
-
-/** A hook, with what it is told beyond the fields that every event has. */
-type Firing = [ClaudeHook, Record<string, unknown>];
-
 /** The hooks of these events whose matcher takes the call. */
 export function matchCall(
-  agent: Pick<Agent, "settings" | "tools">,
+  agent: Pick<Agent, "hooks" | "tools">,
   events: ClaudeEvent[],
   call: Call,
   action: Action,
 ): Firing[] {
-  const hooks = agent.settings.claudeHooks.filter(({ event }) => events.includes(event));
+  const hooks = agent.hooks.list().filter(({ event }) => events.includes(event));
   if (hooks.length === 0 || agent.tools.find(call.name)?.internal) return [];
   return toClaudeCalls(call.name, callInput(agent.tools, call), action.effect).flatMap(({ names, input }) =>
     hooks
@@ -102,11 +94,11 @@ function runEventHooks(
   run: Run,
   event: ClaudeEvent,
   payload: Firing[1],
-  subject?: string,
+  ...subjects: string[]
 ): Promise<HookAnswer> {
-  const hooks = agent.settings.claudeHooks.filter(
-    (hook) => hook.event === event && (subject === undefined || matchesHook(hook, [subject])),
-  );
+  const hooks = agent.hooks
+    .list()
+    .filter((hook) => hook.event === event && (subjects.length === 0 || matchesHook(hook, subjects)));
   return fire(
     agent,
     run,
@@ -121,11 +113,13 @@ export async function runStartHooks(agent: Agent, run: Run): Promise<void> {
   const { depth, name } = agent.role;
   if ((depth > 0 && name === undefined) || started.has(agent)) return;
   started.add(agent);
-  const source = agent.journal.state.ledger.lastPrompt ? "resume" : "startup";
+  const source = agent.journal.state.ledger.lastPrompt ? "resume" : agent.hooks.afterClear ? "clear" : "startup";
+  // Here a cleared session is a new one, with none of the variables that a start-up hook has set.
+  const subjects = name ? [name] : source === "clear" ? [source, "startup"] : [source];
   const event = depth === 0 ? "SessionStart" : "SubagentStart";
-  const { context, block } = await runEventHooks(agent, run, event, { source }, name ?? source);
+  const { context, block } = await runEventHooks(agent, run, event, { source }, ...subjects);
   if (block) agent.journal.emit({ type: "warning", text: `A ${event} hook failed: ${block}` });
-  if (context) updateNotice(agent, "start-hook", `The user's hook says, at the start of the session:\n${context}`);
+  if (context) updateNotice(agent, START_TOPIC, `The user's hook says, at the start of the session:\n${context}`);
 }
 
 /** For a session that has run. Nothing that they say can matter any longer. */
@@ -134,9 +128,32 @@ export async function runCloseHooks(agent: Agent): Promise<void> {
   if (started.has(agent)) await runEventHooks(agent, run, "SessionEnd", { reason: "other" }, "other").catch(() => {});
 }
 
-/** They cannot refuse, since the next request would not fit. */
-export async function runCompactHooks(agent: Agent, signal: AbortSignal, trigger: "auto" | "manual"): Promise<void> {
-  if (agent.role.depth === 0) await runEventHooks(agent, newRun(signal, undefined), "PreCompact", { trigger }, trigger);
+/** Runs them around `compact`. They cannot refuse, since the next request would not fit. */
+export async function withCompactHooks(
+  agent: Agent,
+  signal: AbortSignal,
+  trigger: "auto" | "manual",
+  compact: () => Promise<void>,
+): Promise<void> {
+  if (agent.role.depth > 0) return compact();
+  const { state } = agent.journal;
+  const [run, before] = [newRun(signal, undefined), state.conversation.pinned.summaries];
+  await runEventHooks(agent, run, "PreCompact", { trigger }, trigger);
+  await compact();
+  const { summaries, notices } = state.conversation.pinned;
+  if (summaries === before) return;
+  const compact_summary = summaries.map(({ text }) => text).join("\n\n");
+  await runEventHooks(agent, run, "PostCompact", { trigger, compact_summary }, trigger);
+  const { context } = await runEventHooks(agent, run, "SessionStart", { source: "compact" }, "compact");
+  // What was said at the start has been kept.
+  const isNew = context && !notices.get(START_TOPIC)?.text.includes(context);
+  updateNotice(agent, "compact-hook", isNew ? `The user's hook says, after compaction:\n${context}` : "");
+}
+
+export function reportAsyncHooks(agent: Agent): void {
+  if (agent.role.depth > 0) return;
+  for (const text of agent.hooks.late.splice(0))
+    addNotice(agent, "async-hook", `The user's hook, which ran in the background, says:\n${text}`);
 }
 
 export const runPromptHooks = async (agent: Agent, run: Run, prompt: string): Promise<HookAnswer> =>
@@ -165,7 +182,7 @@ export async function refusesStop(agent: Agent, run: Run): Promise<boolean> {
   const refused = prompt === String(ledger.lastPrompt?.seq) ? Number(count) : 0;
   const payload = { stop_hook_active: refused > 0, last_assistant_message: agent.redact(conversation.answer) };
   const event = role.depth === 0 ? "Stop" : "SubagentStop";
-  const { block, context, stop } = await runEventHooks(agent, run, event, payload, role.name);
+  const { block, context, stop } = await runEventHooks(agent, run, event, payload, ...(role.name ? [role.name] : []));
   // It is stopping already.
   if (stop) run.stoppedByHook = undefined;
   if (run.signal.aborted) return true;
@@ -184,63 +201,4 @@ export async function refusesStop(agent: Agent, run: Run): Promise<boolean> {
     `${ledger.lastPrompt?.seq} ${refused + 1}`,
   );
   return true;
-}
-
-/** Side by side, as in Claude Code, and once where several files name the same command. */
-async function fire(agent: Agent, run: Run, firings: Firing[]): Promise<HookAnswer> {
-  if (firings.length === 0) return {};
-  const distinct = new Map(firings.map((firing) => [JSON.stringify([hookText(firing[0]), firing[1]]), firing]));
-  const answers = await Promise.all(
-    [...distinct.values()].map(([hook, payload]) => {
-      const running = runHook(agent, run, hook, payload);
-      if (hook.async) running.catch(() => {});
-      return hook.async ? {} : running;
-    }),
-  );
-  const answer = combineAnswers(answers);
-  run.stoppedByHook ??= answer.stop;
-  return answer;
-}
-
-/** Otherwise the wait would look like a slow tool or model. Gives what to call when the hook has ended. */
-function noticeIfSlow({ journal, redact }: Agent, hook: ClaudeHook, id: string): () => void {
-  const { event, async, message } = hook;
-  if (async || event === "Notification") return () => {};
-  let isShown = false;
-  const emit = (running: boolean): void =>
-    journal.emit({ type: "hook", id, event, command: redact(hookText(hook)), message, running });
-  const timer = setTimeout(() => {
-    isShown = true;
-    emit(true);
-  }, SLOW_MS);
-  return () => (isShown ? emit(false) : clearTimeout(timer));
-}
-
-async function runHook(agent: Agent, run: Run, hook: ClaudeHook, payload: Firing[1]): Promise<HookAnswer> {
-  const { journal, role } = agent;
-  const { cwd, mode } = journal.options;
-  const input = {
-    session_id: journal.id,
-    transcript_path: (await import("./claude-transcript.ts")).updateTranscript(journal),
-    cwd,
-    permission_mode: CLAUDE_MODES[mode],
-    hook_event_name: hook.event,
-    ...(role.depth > 0 && { agent_id: journal.id, agent_type: role.name }),
-    ...payload,
-  };
-  const id = `hook-${randomUUID()}`;
-  const endNotice = noticeIfSlow(agent, hook, id);
-  const running =
-    "command" in hook
-      ? runCommandHook(agent, run.signal, hook, input, id)
-      : import("./prompt-hooks.ts").then(({ runPromptHook }) => runPromptHook(agent, run.signal, hook, input));
-  const { updatedInput, message, ...answer } = await running.finally(endNotice);
-  if (message) journal.emit({ type: "warning", text: agent.redact(message) });
-  // What runs must be what the journal and the model say was called.
-  const given = JSON.parse(JSON.stringify(payload.tool_input ?? {}));
-  if (updatedInput && !isDeepStrictEqual({ ...given, ...updatedInput }, given))
-    answer.block ??= `Make the call again, with these arguments: ${JSON.stringify(updatedInput)}`;
-  const bound = (text: string | undefined): string | undefined =>
-    text && abridge(agent.redact(text), MAX_SAID_BYTES, "the hook, which said too much");
-  return { ...answer, block: bound(answer.block), context: bound(answer.context), reason: bound(answer.reason) };
 }
