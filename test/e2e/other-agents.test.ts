@@ -381,3 +381,10 @@ test.each([
   expect(model.requests[1].headers["x-agent-purpose"]).toBe("delegate");
   expect(model.requests[1].body.tools.some(({ name }) => name === "write")).toBe(canWrite);
 });
+
+test("the deny rules of an organisation's managed settings hold", async (context) => {
+  needs(context, "bwrap");
+  const w = world({ "managed/managed-settings.json": { permissions: { deny: ["Bash(touch *)"] } } });
+  const wrap = 'bwrap --dev-bind / / --tmpfs /etc --ro-bind managed /etc/claude-code "$@"';
+  expect((await w.json(["permissions", "check", ...FULL, "touch x"], 0, { wrap })).verdict).toBe("refuse");
+});

@@ -135,3 +135,10 @@ test.each(["hooks/hooks.json", ".claude-plugin/plugin.json", "../../installed_pl
     expect([code, stderr]).toEqual([0, expect.stringMatching(/The plugin kit@shop is not used.*broken JSON/)]);
   },
 );
+
+test("a plugin's command takes the place of a bundled skill of that name", async () => {
+  const { w } = installed({ "commands/commit.md": "THE-PLUGINS" });
+  const model = await w.model([say("ok")]);
+  await w.run(["/commit"]);
+  expect(model.requests[0].text).toContain("THE-PLUGINS");
+});

@@ -412,3 +412,9 @@ test("a rule against leaving keeps an allowed gh inside, and a pull request's bo
   const create = `bash gh pr create --body "$(cat <<'EOF'\nText\nEOF\n)"`;
   expect((await project()(create)).suggestions).toEqual(["bash(gh pr create *)"]);
 });
+
+test("a worktree outside the workspace is asked for before git has made its branch", async () => {
+  const judged = await project()("bash git worktree add -b fix ../fix main", { mode: "auto" });
+  expect([judged.decision.verdict, judged.sandboxed]).toEqual(["ask", false]);
+  expect(await verdict("bash git worktree add -b fix .worktrees/fix", { mode: "auto" })).toBe("run");
+});

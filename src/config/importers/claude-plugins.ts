@@ -95,7 +95,7 @@ async function importPlugin(id: string, root: string, folder: string): Promise<I
   const isShared = /^\.\/?$/.test(String(manifest.source));
   const isOneSkill = fs.existsSync(path.join(root, "SKILL.md")) && !fs.existsSync(path.join(root, "skills"));
   const plugin: Plugin = {
-    name: (textsIn(manifest.name)[0] ?? id.replace(/@.*/s, "")).replace(/[\s/]/g, "-"),
+    name: (textsIn(manifest.name)[0]?.trim() || id.replace(/@.*/s, "")).replace(/[\s/]/g, "-"),
     root,
     variables,
     skills: isOneSkill ? [root] : (isShared ? orUsual : andUsual)("skills", "skills"),

@@ -21,6 +21,8 @@ import {
 } from "./formats.ts";
 
 const CLAUDE_SETTINGS = [".claude/settings.json", ".claude/settings.local.json"];
+/** What an organisation has set for everyone on the machine. */
+const MANAGED = `${process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code"}/managed-settings.json`;
 const CURSOR_SERVERS = ".cursor/mcp.json";
 const CODEX_CONFIG = ".codex/config.toml";
 
@@ -41,6 +43,7 @@ export async function importUserFiles(locations: Locations): Promise<ImportedFil
     fromFile(state, async () => importClaudeServers(await readState(state), [workspace, cwd])),
     fromClaude(path.join(claude, "settings.json"), claude, true),
     ...fromFrontMatter(claude, { anchor: claude }),
+    ...(fs.existsSync(MANAGED) ? [fromClaude(MANAGED, path.dirname(MANAGED), true)] : []),
   ]);
 }
 

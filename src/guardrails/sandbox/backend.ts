@@ -27,5 +27,7 @@ export interface Backend {
   /** Lays a writable layer over folders, where the system can. One that can also has stand-ins. */
   layers?(request: LayerRequest): Promise<Map<string, string>>;
   exposeServers?(): Promise<void>;
+  /** What the model should know of the user's own files and servers, which a command has missed. */
+  describeMissed?(command: string, output: string): string[];
   close(keepJobs: boolean): void;
 }

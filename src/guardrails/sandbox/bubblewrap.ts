@@ -11,6 +11,7 @@ import { createLayers } from "./layers.ts";
 import { mountArguments } from "./mounts.ts";
 import { createNamespaces, type Namespaces } from "./namespaces.ts";
 import type { SandboxOptions } from "./options.ts";
+import { describeUsersFiles, describeUsersServers } from "./outside.ts";
 import { placeholdersFor, placeholderVariables } from "./placeholder-files.ts";
 import { findTrusted, privateTmp, workspaceRoots } from "./policy.ts";
 import { createServers } from "./servers.ts";
@@ -76,6 +77,10 @@ export async function startBubblewrap(options: SandboxOptions): Promise<Backend>
     listen: namespaces.listen,
     layers: overlays.over,
     exposeServers: servers.expose,
+    describeMissed: (command, output) => [
+      ...describeUsersFiles(command, output, tmp),
+      ...describeUsersServers(command, namespaces.pid, servers.exposed()),
+    ],
     close(keepJobs: boolean): void {
       if (keepJobs) namespaces.keep([overlays.lock(), servers.lifeline()].filter((held) => held !== undefined));
       for (const part of [namespaces, servers, overlays]) part.close();

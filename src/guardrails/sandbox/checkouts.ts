@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { attempt } from "../../lib/files.ts";
+import { shellWord } from "../../lib/text/format.ts";
 import { resolved, tryStat } from "./files.ts";
 import { type Git, splitFields } from "./git.ts";
 import { ancestors, SETTINGS } from "./policy.ts";
@@ -21,13 +22,18 @@ export interface Update {
   isNew: boolean;
 }
 
-/** Call it before a command. What it gives says afterwards which settings files git was kept from changing. */
-export type CheckoutWatcher = (repositories: Repository[]) => () => Update[];
+export interface CheckoutWatcher {
+  /** Call it before a command. What it gives says afterwards which settings files git was kept from changing. */
+  watchCheckouts(repositories: Repository[]): () => Update[];
+  /** The same around a command outside the sandbox. What that fetches counts as having been there from the start. */
+  watchFetch(): () => void;
+}
 
 export function createCheckoutWatcher(git: Git): CheckoutWatcher {
   const known = new Map<string, { stamp: string; versions?: Versions }>();
   /** By repository, the commits that its refs named before the first command. One that a command makes has none. */
   let tips: Map<string, string> | undefined;
+  let commands = 0;
   const lines = (root: string, args: string[], input?: string): string | undefined =>
     git(root, args, input)?.toString().trim();
 
@@ -72,14 +78,43 @@ export function createCheckoutWatcher(git: Git): CheckoutWatcher {
     };
   }
 
-  return (repositories) => {
-    tips ??= new Map(
-      repositories.map(({ root }) => [root, lines(root, ["rev-parse", "--not", "--all", "HEAD"]) ?? ""]),
-    );
-    const watches = repositories.map(watch);
-    // A later look is at a job, and by then a change could as well be the user's.
-    return () => watches.splice(0).flatMap((findUpdates) => findUpdates());
+  const listRemoteTips = (root: string): string[] =>
+    lines(root, ["rev-parse", "--not", "--remotes"])?.split("\n") ?? [];
+
+  return {
+    watchCheckouts(repositories) {
+      commands++;
+      tips ??= new Map(
+        repositories.map(({ root }) => [root, lines(root, ["rev-parse", "--not", "--all", "HEAD"]) ?? ""]),
+      );
+      const watches = repositories.map(watch);
+      // A later look is at a job, and by then a change could as well be the user's.
+      return () => watches.splice(0).flatMap((findUpdates) => findUpdates());
+    },
+    watchFetch() {
+      const commandsBefore = commands;
+      // A command inside can write a remote's refs too, so only those that appear now count.
+      const before = [...(tips?.keys() ?? [])].map((root) => ({ root, old: new Set(listRemoteTips(root)) }));
+      return () => {
+        for (const { root, old } of commands === commandsBefore ? before : []) {
+          const fetched = listRemoteTips(root).filter((tip) => !old.has(tip));
+          tips?.set(root, [tips.get(root), ...fetched].filter(Boolean).join("\n"));
+        }
+      };
+    },
   };
+}
+
+/** For the protected files that git could not replace, and that the agent has left alone too. */
+export function describeStuck(output: string, updates: Update[]): string[] {
+  const names = [...output.matchAll(/unable to unlink (?:old )?'([^'\n]+)': (?:Device or resource busy|Read-only)/g)]
+    .map(([, name = ""]) => name)
+    .filter((name) => !updates.some(({ file }) => file.endsWith(`/${name}`)));
+  if (names.length === 0) return [];
+  const mend = `git restore -- ${[...new Set(names)].map(shellWord).join(" ")}`;
+  return [
+    `Git cannot change protected files in the sandbox, so they keep their old content and show as modified. Do not commit that. Bring them in line with \`${mend}\`, which asks the user.`,
+  ];
 }
 
 /** A file in conflict has rows at later stages, and is left out of the index's own. */

@@ -4,7 +4,7 @@ import { attempt } from "../../lib/files.ts";
 import type { Launch } from "../../workspace/commands/process.ts";
 import type { Confined, Sandbox } from "../../workspace/commands/sandbox.ts";
 import type { Backend, CommandProfile } from "./backend.ts";
-import { applyUpdate, createCheckoutWatcher, removeFile } from "./checkouts.ts";
+import { applyUpdate, type CheckoutWatcher, createCheckoutWatcher, describeStuck, removeFile } from "./checkouts.ts";
 import { sandboxEnvironment } from "./environment.ts";
 import { resolved, tryStat } from "./files.ts";
 import { fewFrozen } from "./frozen.ts";
@@ -18,21 +18,21 @@ import { watchName } from "./protected-paths.ts";
 import { createRepositoryReader } from "./repositories.ts";
 import { createSurvey, type Findings } from "./survey.ts";
 import { createCaches, readToolchains } from "./toolchains.ts";
+import { setMissedUpstream } from "./upstream-branch.ts";
+
+export type Opened = Pick<Sandbox, "confine" | "close"> & Pick<CheckoutWatcher, "watchFetch">;
 
 /** Each one costs a few mounts a command. */
 const MAX_NESTED_REPOSITORIES = 32;
 
-export async function openSandbox(
-  options: SandboxOptions,
-  backend: Backend,
-): Promise<Pick<Sandbox, "confine" | "close">> {
+export async function openSandbox(options: SandboxOptions, backend: Backend): Promise<Opened> {
   const gateway = createGateway(options, backend);
   const [roots, tmp] = [workspaceRoots(options), privateTmp(options)];
   const skipped = ["/dev", "/proc", "/sys", resolved(options.agentHome), resolved(options.tempDir)];
   const surveys = roots.map((root) => createSurvey(root, options.hidden, skipped, options.frozen));
   const git = createGit(options.environment.variables, writableRoots(options));
   const policyFor = createPolicyMaker(options, git);
-  const watchCheckouts = createCheckoutWatcher(git);
+  const { watchCheckouts, watchFetch } = createCheckoutWatcher(git);
   const asideDir = path.join(options.tempDir, "set-aside");
   /** Kept up while jobs run. The user may well create the other guarded names meanwhile, but never this one. */
   const redirections = new Map<string, () => string[]>();
@@ -98,18 +98,27 @@ export async function openSandbox(
         const updates = findUpdates().filter(({ file }) => !options.hidden(file) && !options.frozen?.(file));
         // Or what git made would be set aside, along with whatever else was planted beside it.
         for (const { file, isNew } of updates) if (isNew) attempt(() => removeFile(file));
+        const undone = watches.splice(0).flatMap((undo) => undo());
+        const mayConfigure = !options.ownBranch && !launch.readOnly;
+        const explained = [
+          ...updates.map(applyUpdate),
+          ...describeStuck(output, updates),
+          ...[(mayConfigure && setMissedUpstream(git, options.workspace, output)) || []].flat(),
+          // A job is looked at many times, and has no exit code until the last.
+          ...((exit !== null && backend.describeMissed?.(command, output)) || []),
+        ];
         return [
           ...notes.splice(0),
-          ...watches.splice(0).flatMap((undo) => undo()),
+          ...undone,
           ...redirected,
-          ...updates.map(applyUpdate),
-          ...(updates.length > 0 ? [] : hintsFor(output, exit, circumstances)),
+          ...(explained.length > 0 ? explained : hintsFor(output, exit, circumstances)),
         ];
       },
     };
   }
 
   return {
+    watchFetch,
     async confine(plain: Launch): Promise<Confined> {
       let prepared: Pick<Confined, "review"> | undefined;
       const launch = await backend.wrap(plain, async () => {

@@ -2,10 +2,9 @@ import { errorMessage, ToolError } from "../../core/errors.ts";
 import type { Launch } from "../../workspace/commands/process.ts";
 import type { Confined, Sandbox } from "../../workspace/commands/sandbox.ts";
 import type { Backend } from "./backend.ts";
+import type { Opened } from "./confine.ts";
 import type { SandboxOptions } from "./options.ts";
 import { findTrusted } from "./policy.ts";
-
-type Opened = Pick<Sandbox, "confine" | "close">;
 
 export function createSandbox(options: SandboxOptions): Sandbox {
   let backend: Promise<Backend> | undefined;
@@ -36,6 +35,7 @@ export function createSandbox(options: SandboxOptions): Sandbox {
       const { late } = confined.launch;
       return { ...confined, launch: { ...confined.launch, late: late && (() => late().catch(notSetUp)) } };
     },
+    watchFetch: async () => (await opened?.catch(() => undefined))?.watchFetch(),
     async exposeServers(): Promise<void> {
       await (await backend?.catch(() => undefined))?.exposeServers?.();
     },

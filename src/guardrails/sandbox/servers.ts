@@ -32,6 +32,7 @@ process.on("message", ({ host, port }, server) => {
 
 export interface Servers {
   expose(): Promise<void>;
+  exposed(): number[];
   /** The pipe whose end is the relay's. */
   lifeline(): net.Socket | undefined;
   close(): void;
@@ -101,6 +102,7 @@ export function createServers(namespaces: Namespaces, onServer: SandboxOptions["
         });
       return running;
     },
+    exposed: () => [...exposed.keys()],
     lifeline: () => relay?.stdin as net.Socket | undefined,
     close(): void {
       isClosed = true;

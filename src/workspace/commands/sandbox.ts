@@ -21,6 +21,8 @@ export interface Sandbox {
   isLikely(): boolean;
   /** Throws a `ToolError` when there is a problem. */
   confine(launch: Launch): Promise<Confined>;
+  /** Call it before a command outside that may fetch, while nothing runs inside, and what it gives after that. */
+  watchFetch(): Promise<(() => void) | undefined>;
   /** Makes the servers that listen inside reachable on the host's loopback, and forgets those that have gone. */
   exposeServers(): Promise<void>;
   /** With `keepJobs`, what still runs inside outlives the agent. */

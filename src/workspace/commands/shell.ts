@@ -19,6 +19,7 @@ const POLL_MS = 250;
 const RECENT_CHARACTERS = 8000;
 const SERVER_POLL_MS = 1000;
 const MAX_STARTS = 3;
+const MAY_FETCH = /\b(git|gh)\s.{0,200}\b(fetch|pull|checkout|update)\b/;
 
 export interface ShellOptions {
   outputDir: string;
@@ -65,6 +66,8 @@ export function createShell({ outputDir, env, redact, sandbox, keepsJobs }: Shel
       env: { ...commandEnvironment(env, spec.id), ...spec.variables },
     };
     const confined = spec.sandboxed ? await sandbox?.confine(plain) : undefined;
+    const mayFetch = !confined && running.size === 0 && MAY_FETCH.test(spec.command);
+    const acceptFetched = mayFetch ? await sandbox?.watchFetch() : undefined;
     const name = path.resolve(outputDir, spec.id.replace(/[^\w-]/g, "_").slice(0, 100));
     const log = `${name}.kept-${randomBytes(4).toString("hex")}.txt`;
     const state: Omit<Run, "command"> = { spec, confined, watched, log, progress: spec.progress, timedOut: false };
@@ -87,6 +90,7 @@ export function createShell({ outputDir, env, redact, sandbox, keepsJobs }: Shel
       { file: `${name}.txt`, redact, progress },
     );
     running.add(command);
+    void command.exited.then(acceptFetched);
     void command.ended.then((exit) => {
       state.exit = exit;
       running.delete(command);

@@ -54,10 +54,11 @@ function copy(from: string, to: string): boolean {
   return copied === true;
 }
 
+export const findTmpNames = (text: string): string[] => [...new Set(text.match(/(?<![\w./-])\/tmp\/[\w.@%+/-]*\w/g))];
+
 /** What a text names in the session's /tmp, and where that really is. Nobody else finds it under its name. */
 export function findTmpFiles(text: string, tmp: string): [name: string, real: string][] {
-  const names = new Set(text.match(/(?<![\w./-])\/tmp\/[\w.@%+/-]*\w/g));
-  return [...names].flatMap((name): [string, string][] => {
+  return findTmpNames(text).flatMap((name): [string, string][] => {
     const real = path.join(tmp, name.slice("/tmp".length));
     return real !== name && isInside(tmp, real) && tryStat(real) ? [[name, real]] : [];
   });

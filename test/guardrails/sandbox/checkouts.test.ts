@@ -69,3 +69,34 @@ test("a line that checks something out can still neither change the settings nor
   expect(fs.readdirSync(`${world.workspace}/.agent`)).toEqual(["config.json", "deep", "denied"]);
   expect(read(`${world.workspace}/.agent/config.json`)).toBe("{}");
 });
+
+/** A clone's view of a colleague's branch `side`, which it has yet to fetch. */
+function withRemote() {
+  const world = withBranches({ ".mcp.json": "1" }, { ".mcp.json": "22" });
+  const remote = `${world.workspace}/../remote.git`;
+  git(world.workspace, "clone", "-q", "--bare", ".", remote);
+  git(world.workspace, "branch", "-qD", "side");
+  git(world.workspace, "remote", "add", "origin", remote);
+  return world;
+}
+
+test("a branch that was fetched outside the sandbox checks out clean, with its upstream", async (context) => {
+  const world = withRemote();
+  const { run, ok } = openSandboxed(context, world);
+  await ok("true");
+  await run("git fetch -q origin", { sandboxed: false });
+  await run("git checkout side");
+  expect(git(world.workspace, "status", "--short", "--branch")).toBe("## side...origin/side\n");
+});
+
+test("a remote's ref that a command wrote brings in no settings after a fetch, and the model is told what is stale", async (context) => {
+  const world = withRemote();
+  const { run, ok } = openSandboxed(context, world);
+  await ok("git fetch -q origin");
+  await run("git fetch -q origin", { sandboxed: false });
+  const { notes } = await run("git checkout side");
+  expect([read(`${world.workspace}/.mcp.json`), notes[0]]).toEqual([
+    "1",
+    expect.stringContaining("git restore -- .mcp.json"),
+  ]);
+});
