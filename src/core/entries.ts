@@ -151,6 +151,7 @@ export interface SideRequest {
   prompt: string;
   /** The most that the reply's text needs. */
   tokens: number;
+  searchesWeb?: boolean;
 }
 
 /** Makes a side request within the budget. The caller records `spent`. */

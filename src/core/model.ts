@@ -45,6 +45,8 @@ export interface ModelRequest {
   effort?: Effort;
   /** The last reply only wrote a call out as text. A provider that can force a real one does. */
   requireCall?: boolean;
+  /** The provider may search the web, once. Only Anthropic's format has this. */
+  searchesWeb?: boolean;
   /** The same for all requests of a session, so that a provider routes them to one cache. */
   cacheKey?: string;
 }

@@ -36,6 +36,7 @@ export interface Parts {
   customTools: Tool[];
   /** How long the first run waits for MCP servers. */
   mcpWaitMs: number;
+  inTerminal?: boolean;
   afterClear?: boolean;
 }
 

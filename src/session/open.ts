@@ -105,7 +105,7 @@ export async function openSession(opening: Opening): Promise<OpenSession> {
     const models = replay?.replaceModels(configured) ?? configured;
     const mcpWaitMs = Math.min(settings.mcpWait * 1000, use === "terminal" ? INTERACTIVE_MCP_WAIT_MS : Infinity);
     const parts = { journal, settings, environment, secrets, models, extensions, customTools, mcpWaitMs };
-    const { agent, close } = buildAgent({ ...parts, afterClear: opening.afterClear });
+    const { agent, close } = buildAgent({ ...parts, inTerminal: use === "terminal", afterClear: opening.afterClear });
     const twice = agent.tools.builtIn.find((tool) => agent.tools.find(tool.name) !== tool);
     if (twice) {
       await close();

@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
+import { fillVariables } from "../config/importers/claude-front-matter.ts";
 import { MAX_JSON_BYTES, readJsonFile } from "../config/json.ts";
 import { parseRule } from "../config/settings/rule.ts";
 import { type LoadedSettings, loadSettings, type Settings } from "../config/settings/settings.ts";
@@ -34,8 +35,7 @@ export async function resolveOptions(
   const locations = locateSettings({ cwd, workspace }, environment);
   const trusted = flags.trust ? (await trustRequest(locations))?.digest : kept;
   const loaded = await loadSettings(locations, trusted);
-  if (locations.workspace !== workspace)
-    loaded.settings.commandRules = moveCommandRules(loaded.settings.commandRules, locations.workspace, workspace);
+  loaded.settings.commandRules = placeCommandRules(loaded.settings.commandRules, locations.workspace, workspace);
   for (const rule of [...(flags.allow ?? []), ...(flags.deny ?? [])]) parseRule(rule);
 
   const usual = stored?.model ?? configuredModel(loaded.settings, environment);
@@ -183,8 +183,16 @@ async function checkSchema(written: unknown, file: string, warnings: string[]): 
   return schema;
 }
 
-/** A task's worktree has the settings of the checkout that it came from, but its own copy of each slash command. */
-function moveCommandRules(rules: Record<string, string[]>, from: string, to: string): Record<string, string[]> {
+/**
+ * A task's worktree has the settings of the checkout that it came from, but its own copy of each slash command. So the
+ * folders in a rule are filled in only now.
+ */
+function placeCommandRules(rules: Record<string, string[]>, from: string, to: string): Record<string, string[]> {
   const move = (file: string): string => (isInside(from, file) ? path.join(to, path.relative(from, file)) : file);
-  return Object.fromEntries(Object.entries(rules).map(([file, allowed]) => [move(file), allowed]));
+  return Object.fromEntries(
+    Object.entries(rules).map(([file, allowed]) => {
+      const folders = { CLAUDE_SKILL_DIR: path.dirname(move(file)), CLAUDE_PROJECT_DIR: to };
+      return [move(file), allowed.map((rule) => fillVariables(rule, folders))];
+    }),
+  );
 }

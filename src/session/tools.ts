@@ -1,10 +1,13 @@
+import { parseRule } from "../config/settings/rule.ts";
 import { type AgentKind, worksBesideOthers } from "../context/agents.ts";
 import type { Extensions } from "../context/extensions.ts";
 import { retract } from "../context/retract.ts";
 import { searchedSkills } from "../context/skills/catalogue.ts";
 import type { Environment } from "../core/environment.ts";
+import type { Outcome } from "../core/outcome.ts";
 import type { Tool } from "../core/tool.ts";
 import { mayFetch } from "../guardrails/judge.ts";
+import { parseModelName } from "../model/catalogue.ts";
 import { candidatesTool } from "../planning/candidates.ts";
 import { milestoneTool } from "../planning/milestone.ts";
 import type { Planner } from "../planning/planner.ts";
@@ -37,13 +40,29 @@ import { bashTool } from "../tools/shell/bash.ts";
 import { jobTool } from "../tools/shell/job.ts";
 import { expandCommandTool, skillTool } from "../tools/skill.ts";
 import { webFetchTool } from "../tools/web/web-fetch.ts";
-import { webSearchTool } from "../tools/web/web-search.ts";
+import { providerSearchTool, webSearchTool } from "../tools/web/web-search.ts";
 import { embedderFor } from "./memories.ts";
 
 export interface ToolParts extends Omit<Agent, "tools" | "spawn" | "hooks"> {
   environment: Environment;
   extensions: Extensions;
   mcp: McpHost;
+  inTerminal?: boolean;
+}
+
+/** The provider's search is paid for, so it is offered only where a person is asked, or a rule names it. */
+function chooseSearch({ settings, environment, journal, inTerminal }: ToolParts, agent: () => Agent): Tool[] {
+  const { webSearch } = settings;
+  const { variables } = environment;
+  if (webSearch)
+    return [webSearchTool({ ...webSearch, key: webSearch.keyEnv && variables[webSearch.keyEnv] }, variables)];
+  const { model, allow, baseUrl } = journal.options;
+  const isNamed = [...allow, ...settings.allow].some((rule) => parseRule(rule).tool === "web_search");
+  if (parseModelName(model).provider !== "anthropic" || !(inTerminal || isNamed)) return [];
+  const url = [baseUrl, variables.ANTHROPIC_BASE_URL].find((each) => each && URL.canParse(each));
+  const search = async (query: string, signal: AbortSignal): Promise<Outcome> =>
+    (await import("../runtime/request/web-search.ts")).searchWithModel(agent(), query, signal);
+  return [providerSearchTool(url ?? "https://api.anthropic.com", search)];
 }
 
 /** Every built-in tool, in the order that their definitions are sent. Those that start sub-agents get `agent` when called. */
@@ -52,7 +71,6 @@ export function builtInTools(parts: ToolParts, agent: () => Agent): Tool[] {
   const { skills } = parts.extensions;
   const { shell, snapshots } = parts.workspace;
   const { variables } = environment;
-  const { webSearch } = settings;
   const planner = (): Planner => createPlanner(agent());
   const sideBySide = (kind: AgentKind): boolean =>
     parts.role.depth === 0 && (worksBesideOthers(kind) || guard.policy().mode === "plan");
@@ -83,9 +101,7 @@ export function builtInTools(parts: ToolParts, agent: () => Agent): Tool[] {
     rememberTool(memories, () => ({ session: journal.id, outside: guard.policy().tainted })),
     recallTool(memories),
     webFetchTool({ mayFollow: (url) => mayFetch(url, guard.policy()), variables }),
-    ...(webSearch
-      ? [webSearchTool({ ...webSearch, key: webSearch.keyEnv && variables[webSearch.keyEnv] }, variables)]
-      : []),
+    ...chooseSearch(parts, agent),
     searchToolsTool(
       catalogueSearch(
         mcp.tools,

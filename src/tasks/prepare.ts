@@ -1,4 +1,5 @@
 import path from "node:path";
+import type { Settings } from "../config/settings/settings.ts";
 import type { Environment } from "../core/environment.ts";
 import type { Check } from "../core/options.ts";
 import { attempt } from "../lib/files.ts";
@@ -30,9 +31,7 @@ export async function prepareTask(given: Task, environment: Environment, signal:
   if (!task.prepared) {
     const { settings } = await resolveOptions({ cwd: task.origin, trust: task.flags.trust }, environment);
     const checkout = { from: task.origin, to: task.worktree, variables: environment.variables };
-    const { copy, setup } = settings.worktree;
-    const patterns = setup === undefined ? [...INSTALLED, ...copy] : copy;
-    await makeCheckout(checkout, { gitDir: task.gitDir, patterns }, signal);
+    await makeCheckout(checkout, { gitDir: task.gitDir, patterns: listCopied(settings) }, signal);
     task = update({ prepared: "files" });
   }
   if (task.prepared === "all") return task;
@@ -41,7 +40,10 @@ export async function prepareTask(given: Task, environment: Environment, signal:
   return update({ prepared: "all" });
 }
 
-export function listSetup({ settings }: OpenSession): Check[] {
+export const listCopied = ({ worktree: { copy, setup } }: Settings): string[] =>
+  setup === undefined ? [...INSTALLED, ...copy] : copy;
+
+export function listSetup({ settings }: Pick<OpenSession, "settings">): Check[] {
   const { setup } = settings.worktree;
   return setup === undefined ? [] : [{ command: setup, folder: "" }];
 }

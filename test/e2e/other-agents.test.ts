@@ -388,3 +388,14 @@ test("the deny rules of an organisation's managed settings hold", async (context
   const wrap = 'bwrap --dev-bind / / --tmpfs /etc --ro-bind managed /etc/claude-code "$@"';
   expect((await w.json(["permissions", "check", ...FULL, "touch x"], 0, { wrap })).verdict).toBe("refuse");
 });
+
+test("a skill's allowed-tools may name its own folder", async () => {
+  const script = "sh ${CLAUDE_SKILL_DIR}/notes.sh";
+  const w = world({
+    ".claude/skills/release/SKILL.md": `---\nallowed-tools: Bash(${script} *)\n---\nNotes: !\`${script} 1.2\``,
+    ".claude/skills/release/notes.sh": "echo NOTES-FOR-$1",
+  });
+  const model = await w.model([say("ok")]);
+  await w.run(["--trust", "/release"]);
+  expect(model.requests[0].text).toContain("NOTES-FOR-1.2");
+});

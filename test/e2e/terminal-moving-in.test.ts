@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { bash, deferred, say, use } from "../support/model.ts";
-import { writeTree } from "../support/scratch.ts";
+import { needs, writeTree } from "../support/scratch.ts";
 import { KEYS, openAgent, startAgent, turn } from "../support/terminal.ts";
 import { FULL, world } from "../support/world.ts";
 
@@ -90,4 +90,28 @@ test("a file that the answer names in /tmp is found by the receipt and by the us
   expect(saved.map(([, real]) => w.read(real))).toEqual(["THE-SHOT"]);
   await turn(t, `!tr A-Z a-z < ${name}`, "the-shot");
   expect(w.exists(name)).toBe(false);
+});
+
+test("agent -w <name> works on that branch with the local settings, lets git branch, and goes back there", async (context) => {
+  needs(context, "bwrap");
+  const local = { permissions: { allow: ["Bash(git *)"] } };
+  const w = world({ ".gitignore": "settings.local.json\n", ".claude/settings.local.json": local });
+  w.git("add", ".");
+  w.git("commit", "-qm", "start");
+  await w.json(["trust"]);
+  const model = await w.model([bash("git commit -q --allow-empty -m fixed && git branch other"), say("Done.")]);
+  const first = startAgent(w, ["-w", "hotfix"]);
+  await first.answer("the worktree's name?", "y");
+  await first.idle();
+  await turn(first, "go", "Done.");
+  await first.close();
+  expect(model.requests[0].text).not.toContain("hotfix");
+  expect(["other", "hotfix", "main"].map((name) => w.git("log", "-1", "--format=%s", name))).toEqual([
+    "fixed\n",
+    "fixed\n",
+    "start\n",
+  ]);
+  await (await openAgent(w, ["-w", "hotfix"])).shows("· hotfix");
+  expect([w.git("worktree", "list").trim().split("\n").length, await w.json(["task", "list"])]).toEqual([2, []]);
+  await startAgent(w, ["-w", "a..b"]).shows("Choose another name");
 });

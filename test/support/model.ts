@@ -38,6 +38,7 @@ function* eventsOf(reply, request) {
     const signed = { type: "signature_delta", signature: signatureFor(flatten(request.body)) };
     blocks.push([{ type: "thinking", thinking: "" }, [{ type: "thinking_delta", thinking: reply.thinking }, signed]]);
   }
+  for (const block of reply.serverBlocks ?? []) blocks.push([block, []]);
   if (reply.text !== undefined) {
     blocks.push([{ type: "text", text: "" }, chunks(reply.text).map((text) => ({ type: "text_delta", text }))]);
   }

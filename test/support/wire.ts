@@ -76,14 +76,16 @@ function optionsProblem({ model, max_tokens, thinking, tools = [], ...rest }) {
   if (new Set(tools.map(({ name }) => name)).size < tools.length) return "tool names repeat";
   const isSound = ({ name, input_schema: schema }) =>
     NAME.test(name) && schema.type === "object" && !["anyOf", "oneOf", "allOf"].some((word) => word in schema);
-  return tools.every(isSound) ? undefined : "bad tool name or schema";
+  return tools.every((tool) => tool.type === "web_search_20250305" || isSound(tool))
+    ? undefined
+    : "bad tool name or schema";
 }
 
 /** What the API takes, but at a price. */
 export function wasteIn({ tools = [], messages }) {
   if (!messages.at(-1).content.at(-1).cache_control) return "the request's end has no cache mark";
   const isShort = ({ name }) => /^(read|grep|glob|job|skill|ask_user|retract|remember|web_fetch)$/.test(name);
-  return tools.every((tool) => tool.eager_input_streaming || isShort(tool))
+  return tools.every((tool) => tool.eager_input_streaming || !tool.input_schema || isShort(tool))
     ? undefined
     : "a tool's arguments would be held back";
 }

@@ -32,7 +32,7 @@ export async function chat(
   program: Command,
 ): Promise<number> {
   const { worktree, ...flags } = given;
-  if (words.length > 0 && !flags.resume && !flags.continue) {
+  if (words.length > 0 && !worktree && !flags.resume && !flags.continue) {
     const { offerCommand } = await import("./misspelled.ts");
     const exit = await offerCommand(words, program, hasTerminal() && flags.output === "text");
     if (exit !== undefined) return exit;
@@ -40,8 +40,13 @@ export async function chat(
   requireTerminal(flags);
   const prompt = words.join(" ").trim();
   if (worktree) {
-    const { inWorktree } = await import("./chat-worktree.ts");
-    return inWorktree(toRunFlags(flags), readEnvironment(), (cwd) => start({ ...flags, cwd }, undefined, { prompt }));
+    const { inNamedWorktree, inWorktree, isWorktreeName } = await import("./chat-worktree.ts");
+    const [given, environment] = [toRunFlags(flags), readEnvironment()];
+    const isName = await isWorktreeName(words, given, environment);
+    if (isName === undefined) return 2;
+    return isName
+      ? inNamedWorktree(prompt, given, environment, (cwd) => start({ ...flags, cwd }, undefined, {}))
+      : inWorktree(given, environment, (cwd) => start({ ...flags, cwd }, undefined, { prompt }));
   }
   // Claude Code's --resume takes a name or words to search for too.
   const named = typeof flags.resume === "string" ? flags.resume : "";

@@ -36,7 +36,12 @@ export function program(first?: string): Command {
 
   withSessionFlags(agent.argument("[prompt...]", "the first prompt of an interactive session"))
     .option("-r, --resume [id]", "go on with a session; without an id, choose one")
-    .addOption(new Option("-w, --worktree", "work in a new worktree, as a task").conflicts(["resume", "continue"]))
+    .addOption(
+      new Option("-w, --worktree", "work in a worktree: a task's, or with a name, that branch's").conflicts([
+        "resume",
+        "continue",
+      ]),
+    )
     .action(load(async () => (await import("./chat.ts")).chat));
 
   withSessionFlags(

@@ -67,6 +67,12 @@ const SIGNS: Sign[] = [
   READ_ONLY,
   NO_NETWORK,
   {
+    // With an SSH key, git only says that there is no such file.
+    sure: /^error: (Couldn't load public key|gpg failed to sign)/m,
+    likely: /failed to sign/,
+    cause: "the user signs commits, and their key is hidden from it. Do not turn the signing off unasked",
+  },
+  {
     sure: /^(To get started with GitHub CLI|You are not logged into any GitHub hosts)/m,
     likely: /\b(gh|glab) auth login\b/,
     cause: "the user's logins are hidden from it",
@@ -90,7 +96,7 @@ const SIGNS: Sign[] = [
     // A search that happens to match a stand-in puts a name or number before it, and has not failed.
     sure: /(?<![:-])# Hidden by the sandbox\.$|: Permission denied$/m,
     // A JSON parser quotes ten characters.
-    likely: /"# Hidden b|EACCES|permission denied|failed to sign/i,
+    likely: /"# Hidden b|EACCES|permission denied/i,
     cause: "secret files, credentials and denied paths cannot be read",
   },
   {

@@ -4,6 +4,7 @@ import { ModelError, type Stop } from "../../core/model.ts";
 import { isObject } from "../../lib/json.ts";
 import { addArguments, addBlock, type Draft, grow, refuse } from "../draft.ts";
 import { DONE } from "../events.ts";
+import { listResults } from "./search.ts";
 
 /** Any other reason counts as a refusal. */
 const STOPS = new Map<Anthropic.StopReason, Stop>([
@@ -83,6 +84,8 @@ function toBlock(start: Start): Block | undefined {
       return { type: "thinking", text: start.thinking ?? "", signature: start.signature ?? "" };
     case "redacted_thinking":
       return { type: "redacted_thinking", data: start.data };
+    case "web_search_tool_result":
+      return { type: "text", text: listResults(start) };
     case "tool_use":
       return {
         type: "call",

@@ -6,6 +6,7 @@ import type { Target } from "../adapter.ts";
 import { chooseEffort } from "../catalogue.ts";
 import { type Answer, type Turn, toTurns } from "../history.ts";
 import { encodeBody, toItem, wellFormed } from "../json.ts";
+import { SEARCH_TOOL } from "./search.ts";
 
 type Body = Anthropic.MessageCreateParamsStreaming;
 
@@ -54,6 +55,7 @@ function preamble(request: ModelRequest, model: Target, refused: Refused): Omit<
     ...thinkingFor(model, request),
     system: system.trim() ? [{ type: "text", text: wellFormed(system), ...CACHE }] : undefined,
     tools: tools.length ? tools.map((tool) => ({ ...wireTool(tool), ...streaming(tool) })) : undefined,
+    ...(request.searchesWeb && { tools: [SEARCH_TOOL] }),
   };
 }
 

@@ -43,10 +43,10 @@ export async function askModelOnce(
 export async function sendAside(
   { journal, redact }: Log,
   signal: AbortSignal,
-  { purpose, model, system, prompt, tokens }: SideRequest,
+  { purpose, model, system, prompt, tokens, searchesWeb }: SideRequest,
 ): ReturnType<AskModel> {
   const messages: Message[] = [{ role: "user", parts: [{ type: "text", text: prompt }] }];
-  const request = { purpose, system, tools: [], messages };
+  const request = { purpose, system, tools: [], messages, searchesWeb };
   await model.loadInfo?.(signal);
   const allowed = allowance(journal, model.info, requestTokens(request));
   if (typeof allowed === "string") return { problem: `the ${allowed} budget leaves no room for it.` };

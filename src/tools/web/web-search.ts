@@ -5,14 +5,22 @@ import type { Outcome } from "../../core/outcome.ts";
 import { type Action, defineTool, type Tool } from "../../core/tool.ts";
 import type { SearchConfig } from "./search-providers.ts";
 
+const DEFINITION = {
+  name: "web_search",
+  hasEffects: true,
+  description: "Search the web. Gives titles, URLs and snippets; read a page with web_fetch.",
+  schema: z.object({ query: z.string() }),
+} as const;
+
+function requireWords(query: string): void {
+  if (!query.trim()) throw new ToolError("The query is empty. Give some words to search for.");
+}
+
 export function webSearchTool(config: SearchConfig, variables: Variables): Tool {
   return defineTool({
-    name: "web_search",
-    hasEffects: true,
-    description: "Search the web. Gives titles, URLs and snippets; read a page with web_fetch.",
-    schema: z.object({ query: z.string() }),
+    ...DEFINITION,
     async prepare({ query }): Promise<Action> {
-      if (!query.trim()) throw new ToolError("The query is empty. Give some words to search for.");
+      requireWords(query);
       const { searchUrl } = await import("./search-providers.ts");
       const url = searchUrl(config, query);
       return {
@@ -28,3 +36,22 @@ export function webSearchTool(config: SearchConfig, variables: Variables): Tool 
     },
   });
 }
+
+/** For want of a search server, the model's provider searches. `url` is where the query goes. */
+export const providerSearchTool = (
+  url: string,
+  search: (query: string, signal: AbortSignal) => Promise<Outcome>,
+): Tool =>
+  defineTool({
+    ...DEFINITION,
+    prepare({ query }): Action {
+      requireWords(query);
+      return {
+        effect: { kind: "network", url },
+        target: query,
+        repeatable: false,
+        timeoutMs: 120_000,
+        run: ({ signal }) => search(query, signal),
+      };
+    },
+  });

@@ -49,7 +49,10 @@ const INSTEAD: [names: string[], advice: string][] = [
   [["todos"], "The model's checklist is shown above the editor while it works."],
   [["ultraplan"], "/plan <prompt> plans without changing anything."],
   [["advisor"], "/review gives a second opinion on your change, and /model changes the model."],
-  [["deep-research"], 'Ask for the research. The model can search once the setting "web_search" names a server.'],
+  [
+    ["deep-research"],
+    'Ask for the research. The model can search through Anthropic, or the server in the setting "web_search".',
+  ],
   [["fewer-permission-prompts"], "Press a at an approval to always allow its rule, or use /mode auto."],
   [["debug"], '/doctor checks the set-up, and "agent trace <id>" shows a session\'s requests and calls.'],
   [["insights"], '"agent stats" sums up all your runs.'],

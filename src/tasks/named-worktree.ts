@@ -1,0 +1,74 @@
+// A worktree on a branch of the user's own. It is no task: git is free there, and nothing merges or drops it.
+import fs from "node:fs";
+import { findMainCheckout } from "../config/main-checkout.ts";
+import type { Environment } from "../core/environment.ts";
+import { UsageError } from "../core/errors.ts";
+import type { Flags } from "../core/options.ts";
+import { sha256 } from "../lib/files.ts";
+import { openSession } from "../session/open.ts";
+import { resolveOptions } from "../session/options.ts";
+import { findProjectPaths } from "../session/paths.ts";
+import { makeCheckout } from "../workspace/checkouts/checkout.ts";
+import { findCommit, openGit } from "../workspace/checkouts/git.ts";
+import { repositoryAt } from "../workspace/root.ts";
+import { listCopied, listSetup, runAll } from "./prepare.ts";
+import { worktreePath } from "./worktree.ts";
+
+/** Git ignores these, and a session there should be set up as one here is. */
+const LOCAL_SETTINGS = ["/.claude/settings.local.json", "/CLAUDE.local.md"];
+
+/** The linked worktree that has this branch, or the one that Claude Code would have made for the name. */
+export async function findNamedWorktree(
+  name: string,
+  workspace: string,
+  environment: Environment,
+): Promise<string | undefined> {
+  const { stdout } = await openGit(workspace, environment.variables).attempt(["worktree", "list", "--porcelain"]);
+  const branches = [name, `worktree-${name}`].map((branch) => `branch refs/heads/${branch}`);
+  return stdout
+    .split("\n\n")
+    .slice(1)
+    .map((record) => record.split("\n"))
+    .filter((lines) => lines.some((line) => branches.includes(line)))
+    .map(([first = ""]) => first.slice("worktree ".length))
+    .find((folder) => fs.existsSync(folder));
+}
+
+/** Makes one for the branch, which starts at HEAD unless the repository or a remote has it already. */
+export async function addNamedWorktree(
+  name: string,
+  flags: Flags,
+  environment: Environment,
+): Promise<{ worktree: string; warning?: string }> {
+  const { workspace } = findProjectPaths(flags.cwd, environment.home);
+  const { variables } = environment;
+  const git = openGit(workspace, variables);
+  if (!repositoryAt(workspace) || !(await findCommit(git, "HEAD")))
+    throw new UsageError(`A worktree needs a git repository with a commit, and ${workspace} is none. Commit first.`);
+  const { settings } = await resolveOptions(flags, environment);
+  const main = findMainCheckout(workspace);
+  const worktree = worktreePath(environment, `${name.replaceAll("/", "-")}-${sha256(main + name).slice(0, 6)}`, main);
+  const known = await git.run(["for-each-ref", `refs/heads/${name}`, `refs/remotes/*/${name}`]);
+  const added = await git.attempt([
+    "worktree",
+    "add",
+    "--quiet",
+    ...(known ? [worktree, name] : ["-b", name, worktree]),
+  ]);
+  if (added.code !== 0)
+    throw new UsageError(`Git made no worktree for ${name}. Choose another name, or mend this: ${added.stderr.trim()}`);
+
+  const files = {
+    gitDir: repositoryAt(worktree)?.gitDir as string,
+    patterns: [...listCopied(settings), ...LOCAL_SETTINGS],
+  };
+  await makeCheckout({ from: workspace, to: worktree, variables }, files, new AbortController().signal);
+  if (settings.worktree.setup === undefined) return { worktree };
+  const session = await openSession({
+    flags: { ...flags, cwd: worktree, unattended: true },
+    environment,
+    use: "inspect",
+  });
+  const failure = await runAll(session, listSetup({ settings })).finally(session.close);
+  return { worktree, warning: failure && `The set-up command ${failure}` };
+}
