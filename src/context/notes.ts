@@ -21,6 +21,9 @@ const INSTRUCTIONS = /\/(agents|claude|skill)\.md$/i;
 
 export const notesFile = (workspace: string): string => path.join(workspace, "NOTES.md");
 
+export const NEW_FILE =
+  'NOTES.md is new in the workspace. The setting "notes": false keeps notes in the session instead.';
+
 /** NOTES.md for the start of a session. Empty if there is none; whatever is left out, the text says so. */
 export function readNotes(workspace: string): string {
   try {

@@ -1,9 +1,10 @@
+import fs from "node:fs";
 import { errorMessage } from "../core/errors.ts";
 import type { Note } from "../core/outcome.ts";
 import { isHidden, isWriteDenied } from "../guardrails/files.ts";
 import type { Policy } from "../guardrails/policy.ts";
 import type { Journal } from "../state/journal.ts";
-import { correctNotes, notesFile, readNotes, renderNotes, writeNote } from "./notes.ts";
+import { correctNotes, NEW_FILE, notesFile, readNotes, renderNotes, writeNote } from "./notes.ts";
 
 /** The notes of one agent. The journal holds them all, and NOTES.md those that may be written there. */
 export interface Notes {
@@ -43,12 +44,12 @@ export function openNotes(journal: Journal, policy: () => Policy, mayWrite: bool
     },
     async keep(note) {
       if (!keepsFile()) return;
-      await writeNote({ workspace, agentHome: policy().agentHome }, note).catch((error: unknown) =>
-        journal.emit({
-          type: "warning",
-          text: `A note stays in the session, since NOTES.md cannot be written. ${errorMessage(error)}`,
-        }),
+      const isNew = !fs.existsSync(notesFile(workspace));
+      const text = await writeNote({ workspace, agentHome: policy().agentHome }, note).then(
+        () => isNew && NEW_FILE,
+        (error: unknown) => `A note stays in the session, since NOTES.md cannot be written. ${errorMessage(error)}`,
       );
+      if (text) journal.emit({ type: "warning", text });
     },
   };
 }

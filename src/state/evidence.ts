@@ -89,6 +89,7 @@ export function foldEvidence(evidence: Evidence, entry: Entry): void {
       evidence.unchecked ||= changed;
       if (entry.refusal) evidence.refused.push(entry.refusal);
       if (entry.test) evidence.lastTest = { ...entry.test, stale: false };
+      if (entry.test?.exit != null && !changed) evidence.unchecked = false;
       break;
     case "outcome":
       if (changed && !entry.command?.endsWithTest) evidence.unchecked = true;

@@ -15,7 +15,7 @@ export function skillTool(skills: () => Skill[], session: string): Tool {
     isUseful: ({ skills }) => skills !== "none",
     description: "Load a listed skill before a task that it fits.",
     schema,
-    unlisted: skills().some(({ argumentHint, hidden }) => argumentHint && !hidden) ? [] : ["args"],
+    unlisted: skills().some(({ takesArguments, hidden }) => takesArguments && !hidden) ? [] : ["args"],
     prepare({ name, args = "" }, { workspace }) {
       const skill = requireSkill(skills(), name);
       if (skill.userOnly) throw new ToolError(`Only the user can start this skill, by typing /${skill.name}.`);

@@ -73,11 +73,11 @@ test("the user can talk to the model while a sub-agent that may write works in t
   });
   const t = await openAgent(w, FULL);
   await t.submit("go");
-  await t.shows("Started.");
+  await t.shows(/Started\..*● background maker: make/s);
   await t.submit("and meanwhile?");
   await t.shows("Still here.");
   resolve();
-  await t.shows(/It is made\..*Changed\s+made/s);
+  await t.shows(/has reported: maker: make.*It is made\..*Changed\s+made/s);
 });
 
 test("a file that the answer names in /tmp is found by the receipt and by the user's own command", async () => {
@@ -114,4 +114,29 @@ test("agent -w <name> works on that branch with the local settings, lets git bra
   await (await openAgent(w, ["-w", "hotfix"])).shows("· hotfix");
   expect([w.git("worktree", "list").trim().split("\n").length, await w.json(["task", "list"])]).toEqual([2, []]);
   await startAgent(w, ["-w", "a..b"]).shows("Choose another name");
+});
+
+test("/review with a pull request's number goes to the model, and a new NOTES.md is announced once", async () => {
+  const w = world();
+  const note = use("notes", { section: "facts", text: "It is small" });
+  const model = await w.model([note, note, say("Fine.")]);
+  const t = await openAgent(w);
+  await turn(t, "/review 42 locking", "Fine.");
+  expect(model.requests[0].text).toMatch(/pull request 42.*locking/);
+  expect(t.text().match(/NOTES\.md is new/g)).toHaveLength(1);
+});
+
+test("the window is named for the first prompt, as text, and then for the session's name", async () => {
+  const w = world();
+  await w.model([say("One."), say("Two.")]);
+  const t = startAgent(w, ["mend \x1b]0;x\x07 it"]);
+  await t.shows("One.");
+  await t.idle();
+  await turn(t, "more", "Two.");
+  await turn(t, "/rename alerts", "Named this session");
+  expect(t.output().match(/(?<=\]2;).*? · agent/g)).toEqual([
+    "project · agent",
+    "mend ␛]0;x␇ it · agent",
+    "alerts · agent",
+  ]);
 });

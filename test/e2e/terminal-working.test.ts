@@ -54,8 +54,8 @@ test("text that had streamed before an interrupt stays on the screen", async () 
 });
 
 test.each([
-  [[], ["edit", "auto", "plan", "ask"]],
-  [FULL, ["plan", "ask", "edit", "auto", "full"]],
+  [[], ["edit", "plan", "auto", "ask"]],
+  [FULL, ["ask", "edit", "plan", "auto", "full"]],
 ])("started with %j, Shift+Tab goes through %j", async (args, modes) => {
   const t = await openAgent(world(), args);
   for (const mode of modes) {

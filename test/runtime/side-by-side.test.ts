@@ -37,3 +37,10 @@ test("both commands wait for one approval, and run once after it", async () => {
   expect((await w.json(["approve", session])).answer).toBe("Judged.");
   expect(w.read("log.txt").split("\n").toSorted()).toEqual(["", "crane", "heron"]);
 });
+
+test("a sub-agent's test after its edit counts as a run on that edit", async () => {
+  const w = world({ "package.json": { scripts: { test: "true" } } });
+  const steps = [useAll(["delegate", { agent: "work", task: "t" }]), bash("echo > a"), bash("npm test"), say("Done.")];
+  await w.model([...steps, say("Done.")]);
+  expect((await w.run(["--mode", "full", "go"])).summary).toBe("");
+});

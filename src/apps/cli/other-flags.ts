@@ -24,6 +24,14 @@ const INSTEAD: [flags: string[], advice: string][] = [
   [["--bg", "--background"], 'Use: agent task start "<prompt>"'],
   [["-n", "--name"], "Type /rename in the session."],
   [["-m"], "Use --model."],
+  [["--agent"], "Name it in the prompt as @agent-<name>, or add its text with --instructions."],
+  [
+    ["--fork-session"],
+    'Copy the session with "agent sessions export" and "agent sessions import", and resume the copy.',
+  ],
+  [["--from-pr"], 'Use "agent resume <words>", which searches all that was said.'],
+  [["--ide"], 'An editor connects through "agent acp".'],
+  [["--plugin-dir"], "Install the plugin with Claude Code, and it is read where it lies."],
 ];
 
 /** Commander's error, with our own flag in place of its guess by spelling. */

@@ -69,7 +69,8 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
       ring,
       hasDraft,
       mode: () => session().overview().mode,
-      cycleMode: () => attempt(cycleMode),
+      // Plan mode would refuse the call that is being asked about.
+      cycleMode: () => attempt(() => cycleMode(modes.filter((mode) => mode !== "plan"))),
       interrupt: () => conversation.interrupt(),
     }),
     onResult(result) {
@@ -224,8 +225,8 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
     await session().shell(command);
   }
 
-  function cycleMode(): void {
-    session().setMode(modes[(modes.indexOf(session().overview().mode) + 1) % modes.length] ?? "ask");
+  function cycleMode(among = modes): void {
+    session().setMode(among[(among.indexOf(session().overview().mode) + 1) % among.length] ?? "ask");
   }
 
   const actions: Actions = {

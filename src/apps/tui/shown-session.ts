@@ -1,3 +1,4 @@
+import path from "node:path";
 import type { Result } from "../../core/result.ts";
 import type { Event, Session } from "../../core/session.ts";
 import { shellWord } from "../../lib/text/format.ts";
@@ -38,11 +39,21 @@ export function showSession(host: Host, stage: Stage, first: Session, hooks: Sho
   let printEnding = createEndingPrinter(transcript);
   let unsubscribe = (): void => {};
 
+  let hasTitle = false;
+
+  /** The session's name or first prompt, by which to tell one tab from another. */
+  function followTitle(event: Event): void {
+    const title = event.type === "name" ? event.name : event.type === "prompt" && !hasTitle && event.text;
+    if (title) stage.setTitle(title);
+    hasTitle ||= Boolean(title);
+  }
+
   function watch(): void {
     hooks.onOpen();
     const unwatchJobs = host.onJobEnd(hooks.onJobEnd);
     const unwatchEvents = session.subscribe((event) => {
       transcript.handle(event);
+      followTitle(event);
       hooks.onEvent(event);
       stage.redraw();
     });
@@ -53,7 +64,12 @@ export function showSession(host: Host, stage: Stage, first: Session, hooks: Sho
   }
 
   function enter(): void {
-    for (const entry of session.history()) transcript.handle(entry);
+    hasTitle = false;
+    stage.setTitle(path.basename(session.overview().cwd));
+    for (const entry of session.history()) {
+      transcript.handle(entry);
+      followTitle(entry);
+    }
     watch();
   }
 

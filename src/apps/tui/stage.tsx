@@ -31,6 +31,7 @@ export interface Stage {
   isHandedOver(): boolean;
   notify(message: string): void;
   copy: Terminal["copy"];
+  setTitle: Terminal["setTitle"];
   /** Scrolls all that is finished off the screen. */
   clear(): void;
   close(): void;
@@ -154,6 +155,7 @@ export function openStage(leaving: AbortController): Stage {
     isHandedOver: () => !terminal.isTaken(),
     notify: terminal.notify,
     copy: terminal.copy,
+    setTitle: terminal.setTitle,
     clear: terminal.clear,
     width: () => terminal.size().columns - 1,
     print(lines) {

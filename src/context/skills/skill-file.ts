@@ -18,6 +18,8 @@ export interface SkillFile {
   modelOnly: boolean;
   /** What to type after its name. */
   argumentHint?: string;
+  /** Its text has a place for them. */
+  takesArguments: boolean;
   /** The names of its first arguments. */
   argumentNames: string[];
   /** For the turn that the user starts with it. The Agent Skills format has neither. */
@@ -78,6 +80,7 @@ export async function readSkillFile(file: string, format: SkillFormat): Promise<
     userOnly,
     modelOnly: /^(false|no|off|0)$/i.test(textIn(fields.userinvocable)),
     argumentHint: (Array.isArray(hint) ? `[${hint.join(", ")}]` : textIn(hint)) || undefined,
+    takesArguments: Boolean(hint || fields.arguments) || body.includes("$ARGUMENTS"),
     argumentNames: [fields.arguments].flat().flatMap((names) => textIn(names).match(/[\w-]+/g) ?? []),
     model: model && model !== "inherit" ? model : undefined,
     effort,

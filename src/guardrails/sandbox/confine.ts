@@ -1,6 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { attempt } from "../../lib/files.ts";
+import { shownPath } from "../../lib/paths.ts";
+import { firstFew } from "../../lib/text/format.ts";
 import type { Launch } from "../../workspace/commands/process.ts";
 import type { Confined, Sandbox } from "../../workspace/commands/sandbox.ts";
 import type { Backend, CommandProfile } from "./backend.ts";
@@ -40,6 +42,20 @@ export async function openSandbox(options: SandboxOptions, backend: Backend): Pr
   const caches = createCaches(options, backend);
   /** A command may have failed for want of something that the user, or a command outside, has since put in a cache. */
   let hasFailed = false;
+
+  let hasNamedEnvFiles = false;
+
+  /** A server starts without its variables and does not fail, so nothing else would tell. Once is enough. */
+  function describeEnvFiles(hidden: string[]): string[] {
+    const names = hidden
+      .filter((name) => /\/\.env[^/]*$/i.test(name))
+      .map((name) => shownPath(options.workspace, name));
+    if (hasNamedEnvFiles || names.length === 0) return [];
+    hasNamedEnvFiles = true;
+    return [
+      `In the sandbox ${firstFew(names, 3)} reads as empty. If this program needs those variables, tell the user: it then has to run with sandbox: false, or they can allow read(${names[0]}).`,
+    ];
+  }
 
   /** Looks at the workspace as it is just before a command. `review` is for what that command does. */
   async function prepare(launch: Launch): Promise<CommandProfile & Pick<Confined, "review">> {
@@ -110,6 +126,7 @@ export async function openSandbox(options: SandboxOptions, backend: Backend): Pr
         return [
           ...notes.splice(0),
           ...undone,
+          ...(exit === null ? describeEnvFiles(hidden) : []),
           ...redirected,
           ...(explained.length > 0 ? explained : hintsFor(output, exit, circumstances)),
         ];

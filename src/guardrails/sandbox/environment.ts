@@ -39,6 +39,8 @@ export function sandboxEnvironment(env: NodeJS.ProcessEnv, around: EnvironmentOp
     TMPDIR: around.tmp,
     TMP: around.tmp,
     TEMP: around.tmp,
+    // The user's own is hidden, since it holds the sockets of their session.
+    ...(env.XDG_RUNTIME_DIR && { XDG_RUNTIME_DIR: around.tmp }),
     AGENT_SANDBOX: "1",
   };
 }

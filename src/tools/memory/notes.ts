@@ -1,6 +1,7 @@
+import fs from "node:fs";
 import * as z from "zod/mini";
 import type { NotesPlace } from "../../context/notes.ts";
-import { currentNotes, notesFile, renderNotes, writeNote } from "../../context/notes.ts";
+import { currentNotes, NEW_FILE, notesFile, renderNotes, writeNote } from "../../context/notes.ts";
 import { errorMessage, ToolError } from "../../core/errors.ts";
 import { NOTE_SECTIONS, type Note, type Outcome } from "../../core/outcome.ts";
 import { defineTool, type Tool } from "../../core/tool.ts";
@@ -32,17 +33,20 @@ export function notesTool({ workspace, agentHome, keepsFile, redact }: NotesOpti
     });
     if (!keepsFile()) return inSession("The mode or the settings rule out writing it.");
     try {
+      const isNew = !fs.existsSync(notesFile(workspace));
       const now = currentNotes(workspace);
       if (now?.hash === lastRead) see(now?.text);
       see(renderNotes([note]));
       const { kept, unseen } = await writeNote({ workspace, agentHome }, note, seen);
       const remarks = [
+        isNew && "The file is new: leave it out of commits unless the user wants it there.",
         kept && `${plural(kept, "line")} of the user's own stayed in that section.`,
         unseen &&
           `${plural(unseen, "line")} that you have not seen, from another session, stayed in that section. ` +
             "To replace those too, read NOTES.md first.",
       ];
-      return { text: ["Noted in NOTES.md.", ...remarks].filter(Boolean).join(" "), summary: "saved in NOTES.md", note };
+      const text = ["Noted in NOTES.md.", ...remarks].filter(Boolean).join(" ");
+      return { text, summary: "saved in NOTES.md", report: isNew ? NEW_FILE : undefined, note };
     } catch (error) {
       return inSession(errorMessage(error));
     }

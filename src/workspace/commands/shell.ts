@@ -275,7 +275,7 @@ function report(run: Run, exit: number | null = run.exit ?? null): CommandResult
     timedOut: run.timedOut,
     job: run.job,
     running: run.exit === undefined,
-    notes: run.confined?.review(output, exit) ?? [],
+    notes: run.confined?.review(output, exit === 0 ? (parts?.failedPart?.exit ?? 0) : exit) ?? [],
     blocked: run.confined?.refusedHosts() ?? [],
   };
 }

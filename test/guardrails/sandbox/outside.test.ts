@@ -1,7 +1,10 @@
 import fs from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { hintsFor } from "../../../src/guardrails/sandbox/hints.ts";
+import { bash, say } from "../../support/model.ts";
+import { needs } from "../../support/scratch.ts";
 import { serve } from "../../support/servers.ts";
+import { world } from "../../support/world.ts";
 import { makeWorld, openSandboxed } from "./support.ts";
 
 test("a command that misses the user's own server or /tmp file is told where that is", async (context) => {
@@ -21,4 +24,13 @@ test.each([
   ["error: remote unpack failed: unable to create temporary object directory", "are writable"],
 ])("%s gets a hint, even behind a pipe", (output, cause) => {
   expect(hintsFor(output, 0, {})).toEqual([expect.stringContaining(cause)]);
+});
+
+test("a failure behind a pipe gets its hint, and the first job is told of the empty .env", async (context) => {
+  needs(context, "bwrap");
+  const w = world({ ".env": "API_URL=https://example.com\n", "check.sh": "echo API_URL is not set; exit 1" });
+  const job = bash("sleep 30", { background: true });
+  const model = await w.model([bash("sh check.sh 2>&1 | tail -5"), job, job, say("ok")]);
+  await w.run(["--mode", "auto", "go"]);
+  expect(model.requests.slice(1).map(({ result }) => /reads? as empty/.test(result.text))).toEqual([true, true, false]);
 });

@@ -15,7 +15,7 @@ function parseScope(args: string): { base?: string; staged?: boolean } {
   if (/^(--)?staged$/.test(args)) return { staged: true };
   const base = args.replace(/^--base\s+/, "");
   if (/^-|\s/.test(base))
-    throw new UsageError("Use /review, /review staged, or /review <branch> to compare with that.");
+    throw new UsageError("Use /review, /review staged, /review <branch> to compare with that, or /review <PR number>.");
   return base ? { base } : {};
 }
 
@@ -28,7 +28,13 @@ export const review: Command = {
   name: "review",
   description: "Review the uncommitted change, or against a branch",
   waits: true,
-  async run({ ask, host, session, note, show, setDraft }, args) {
+  async run({ ask, host, session, note, show, setDraft, sendPrompt }, args) {
+    const [, pull, focus] = /^(#?\d{1,6}|https:\/\/\S+\/pull\/\d+\S*)(?:\s+(.*))?$/s.exec(args) ?? [];
+    // Its change is not in this checkout, so the model fetches it, through the gate.
+    if (pull)
+      return sendPrompt(
+        `Review pull request ${pull}. Read it with gh, and report only real defects. ${focus ?? ""}`.trim(),
+      );
     const scope = parseScope(args);
     const tasks = await host.tasks();
     let doing = "Reading the change";

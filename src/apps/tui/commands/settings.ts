@@ -13,8 +13,11 @@ export const MODE_MEANINGS: Record<Mode, string> = {
   full: "Never asks, and has no sandbox",
 };
 
+/** As in Claude Code, so that two presses from habit end in `plan`, and not in `auto`. */
+const CYCLE: Mode[] = ["ask", "edit", "plan", "auto"];
+
 /** No stray key should take the guardrails off, so `full` is only there for someone who started in it. */
-export const modeCycle = (first: Mode): Mode[] => MODES.filter((mode) => mode !== "full" || first === "full");
+export const modeCycle = (first: Mode): Mode[] => (first === "full" ? [...CYCLE, "full"] : CYCLE);
 
 function pickMode({ ask, modes, session }: CommandContext): Promise<Mode | undefined> {
   return ask({

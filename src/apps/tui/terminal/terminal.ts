@@ -1,3 +1,4 @@
+import { escapeControls, oneLine } from "../../../lib/text/strings.ts";
 import { copyText } from "./clipboard.ts";
 import { createKeyReader, type Key } from "./keys.ts";
 import { createPainter, type Frame, SHOW_CURSOR, type Size } from "./painter.ts";
@@ -12,12 +13,17 @@ export interface Terminal {
   isTaken(): boolean;
   clear(): void;
   notify(message: string): void;
+  /** Names the window or tab, for as long as the terminal is taken. */
+  setTitle(text: string): void;
   /** Puts text on the clipboard, and says whether that is known to have worked. */
   copy(text: string): Promise<boolean>;
 }
 
 const BRACKET_PASTES = "\x1b[?2004h";
 const PLAIN_PASTES = "\x1b[?2004l";
+const SAVE_TITLE = "\x1b[22;2t";
+const RESTORE_TITLE = "\x1b[23;2t";
+const TITLE_LENGTH = 40;
 
 /** Others give this sequence another meaning, or print it. */
 const SHOWS_NOTIFICATIONS = ["iTerm.app", "WezTerm", "ghostty"];
@@ -28,6 +34,7 @@ export function openTerminal(onKey: (key: Key) => void, onResize: () => void): T
   const read = createKeyReader(onKey);
   const size = (): Size => ({ columns: stdout.columns || 80, rows: stdout.rows || 24 });
   let taken = false;
+  let titleCodes = "";
 
   // Once the terminal has gone, every use of it fails, and SIGHUP is on its way to end the session.
   stdin.on("error", () => {});
@@ -43,12 +50,16 @@ export function openTerminal(onKey: (key: Key) => void, onResize: () => void): T
     take() {
       taken = true;
       stdin.setRawMode(true).setEncoding("utf8").on("data", read).resume();
-      stdout.write(BRACKET_PASTES);
+      stdout.write(BRACKET_PASTES + SAVE_TITLE + titleCodes);
+    },
+    setTitle(text) {
+      titleCodes = `\x1b]2;${escapeControls(oneLine(text, TITLE_LENGTH))} · agent\x1b\\`;
+      if (taken) stdout.write(titleCodes);
     },
     release(finished) {
       if (!taken) return;
       taken = false;
-      stdout.write(painter(finished, { lines: [] }, size()) + PLAIN_PASTES + SHOW_CURSOR);
+      stdout.write(painter(finished, { lines: [] }, size()) + PLAIN_PASTES + RESTORE_TITLE + SHOW_CURSOR);
       stdin.setRawMode(false).off("data", read).pause();
     },
     clear() {

@@ -57,7 +57,7 @@ export function describeCompaction({ tokens, cut: summary }: EntryOf<"compaction
 export function describeChildChanges({ changes = [] }: EntryOf<"child">, width: number): Printout {
   if (changes.length === 0) return { lines: [] };
   const names = changes.map(({ path }) => path);
-  const text = `A sub-agent changed ${escapeControls(firstFew(names, NAMED_FILES))}`;
+  const text = `A sub-agent changed ${escapeControls(firstFew(names, NAMED_FILES))} · see /diff`;
   return { lines: marked(style.dim("·"), style.dim(text), width), isRow: true };
 }
 

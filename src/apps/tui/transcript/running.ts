@@ -1,6 +1,7 @@
 import { type Call, extractCalls, unwrapCall } from "../../../core/messages.ts";
 import type { BackgroundJob, Event } from "../../../core/session.ts";
 import { oneLine } from "../../../lib/text/strings.ts";
+import { REPORT } from "../../../state/work.ts";
 
 /** A call, a check or a `!` command that has not finished. */
 export interface RunningItem {
@@ -18,6 +19,9 @@ export interface RunningItem {
 
 /** The id under which checks and `!` commands report their output. */
 export const USER_TASK = "user";
+
+/** A sub-agent that works on after its call has ended. */
+const BACKGROUND = "background";
 
 const OUTPUT_KEPT = 20_000;
 
@@ -69,12 +73,18 @@ export function trackRunning(tasks: Map<string, RunningItem>, event: Event): voi
       if (task) task.output = ((task.output ?? "") + event.text).slice(-OUTPUT_KEPT);
       break;
     case "outcome":
-      tasks.delete(event.call);
+      if (task && event.background) task.name = BACKGROUND;
+      else tasks.delete(event.call);
+      break;
+    case "notice":
+      if (event.topic.startsWith(REPORT)) tasks.delete(event.topic.slice(REPORT.length));
       break;
     case "check":
     case "shell":
-    case "end":
       tasks.delete(USER_TASK);
+      break;
+    case "end":
+      for (const [id, { name }] of tasks) if (id === USER_TASK || name === BACKGROUND) tasks.delete(id);
       break;
     case "rewind":
       tasks.clear();

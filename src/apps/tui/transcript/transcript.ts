@@ -3,6 +3,7 @@ import type { PlanStep } from "../../../core/plan.ts";
 import type { BackgroundJob, Event } from "../../../core/session.ts";
 import { oneLine } from "../../../lib/text/strings.ts";
 import { describeServer, describeTrial } from "../../../runtime/receipt.ts";
+import { REPORT } from "../../../state/work.ts";
 import { GUTTER, indent, type Tone } from "../lines.ts";
 import { describeCheck, describeResult, describeShell } from "./calls.ts";
 import {
@@ -63,8 +64,12 @@ function describe(event: Event, tasks: ReadonlyMap<string, RunningItem>, plan: P
       return { lines: event.problem ? describeNote("warning", firstLine(event.problem), width) : [] };
     case "plan":
       return { lines: describePlan(event, plan, width) };
-    case "notice":
+    case "notice": {
+      const ended = event.topic.startsWith(REPORT) && tasks.get(event.topic.slice(REPORT.length));
+      if (ended)
+        return { lines: describeNote("accent", `A sub-agent has reported: ${oneLine(ended.target, 80)}`, width) };
       return { lines: event.recalled ? describeRecalled(event.recalled, width) : [] };
+    }
     case "child":
       return describeChildChanges(event, width);
     case "compaction":
