@@ -14,8 +14,8 @@ import { repositoryAt } from "../workspace/root.ts";
 import { listCopied, listSetup, runAll } from "./prepare.ts";
 import { worktreePath } from "./worktree.ts";
 
-/** Git ignores these, and a session there should be set up as one here is. */
-const LOCAL_SETTINGS = ["/.claude/settings.local.json", "/CLAUDE.local.md"];
+/** Git ignores it, and a session there should be set up as one here is. */
+const LOCAL_INSTRUCTIONS = "/CLAUDE.local.md";
 
 /** The linked worktree that has this branch, or the one that Claude Code would have made for the name. */
 export async function findNamedWorktree(
@@ -60,7 +60,7 @@ export async function addNamedWorktree(
 
   const files = {
     gitDir: repositoryAt(worktree)?.gitDir as string,
-    patterns: [...listCopied(settings), ...LOCAL_SETTINGS],
+    patterns: [...listCopied(settings), LOCAL_INSTRUCTIONS],
   };
   await makeCheckout({ from: workspace, to: worktree, variables }, files, new AbortController().signal);
   if (settings.worktree.setup === undefined) return { worktree };

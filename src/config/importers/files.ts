@@ -7,6 +7,7 @@ import { realPath } from "../../lib/paths.ts";
 import { decodeDocument } from "../../lib/text/decode.ts";
 import { claudeHome, codexHome, foldersDownTo, type Locations } from "../home.ts";
 import { buildTree, type Field, MAX_JSON_BYTES, readJsonTree } from "../json.ts";
+import { findMainCheckout } from "../main-checkout.ts";
 import { readWhole } from "../regular-file.ts";
 import { readFields } from "../servers.ts";
 import { whyMissing } from "../settings/misnamed.ts";
@@ -20,7 +21,9 @@ import {
   importCursorServers,
 } from "./formats.ts";
 
-const CLAUDE_SETTINGS = [".claude/settings.json", ".claude/settings.local.json"];
+const SHARED_SETTINGS = ".claude/settings.json";
+const LOCAL_SETTINGS = ".claude/settings.local.json";
+const CLAUDE_SETTINGS = [SHARED_SETTINGS, LOCAL_SETTINGS];
 /** What an organisation has set for everyone on the machine. */
 const MANAGED = `${process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code"}/managed-settings.json`;
 const CURSOR_SERVERS = ".cursor/mcp.json";
@@ -55,10 +58,17 @@ export async function importProjectFiles(locations: Locations): Promise<Imported
   return gather([
     fromJson(path.join(workspace, CURSOR_SERVERS), importCursorServers),
     fromCodex(path.join(workspace, CODEX_CONFIG)),
-    ...CLAUDE_SETTINGS.map((name) => fromClaude(path.join(workspace, name), ".")),
+    fromClaude(path.join(workspace, SHARED_SETTINGS), "."),
+    fromClaude(findLocalSettings(workspace), "."),
     ...fromFrontMatter(path.join(workspace, ".claude"), { anchor: ".", workspace }),
     ...below.flatMap((folder) => CLAUDE_SETTINGS.map((name) => fromPackage(path.join(folder, name), folder))),
   ]);
+}
+
+/** Git ignores the file, so a linked worktree has none, and goes by that of its main checkout. */
+function findLocalSettings(workspace: string): string {
+  const own = path.join(workspace, LOCAL_SETTINGS);
+  return fs.existsSync(own) ? own : path.join(findMainCheckout(workspace), LOCAL_SETTINGS);
 }
 
 type Reading = Promise<ImportedFile | undefined>;

@@ -1,6 +1,6 @@
 import path from "node:path";
 import { sha256 } from "../../lib/files.ts";
-import { realPath } from "../../lib/paths.ts";
+import { isInside, realPath } from "../../lib/paths.ts";
 import { type Locations, userSettingsFile } from "../home.ts";
 import { addPermissions } from "../importers/claude-permissions.ts";
 import { importProjectFiles } from "../importers/files.ts";
@@ -66,24 +66,16 @@ export async function readProject(locations: Locations, readsImports?: boolean):
   const importing = readsImports ?? (await readsOtherAgents(agentHome));
   const files = importing ? await importProjectFiles(locations) : [];
   warnings.push(...files.flatMap((each) => each.warnings));
-  const {
-    deny: alsoDenied,
-    ask: alsoAsked,
-    language,
-    outputStyle,
-    attribution,
-    ...imported
-  } = combine(files, importing ? findOutsideImports(locations) : []);
-  const open: Layer = { deny, ask, notes, notify, languageServers, ...closes };
-  open.editorMode = editorMode ?? files.findLast((each) => each.layer.editorMode)?.layer.editorMode;
-  addPermissions(open, { deny: alsoDenied, ask: alsoAsked });
-  const claudeMemory = files.findLast((each) => each.layer.claudeMemory)?.layer.claudeMemory;
-  Object.assign(open, { language, outputStyle, attribution, claudeMemory });
+  const outsideImports = importing ? findOutsideImports(locations) : [];
+  const open: Layer = { ...combineHarmless(files), notes, notify, languageServers, ...closes };
+  open.editorMode = editorMode ?? open.editorMode;
+  addPermissions(open, { deny, ask });
+  for (const { layer } of files.toReversed()) addPermissions(open, { deny: layer.deny, ask: layer.ask });
 
-  const disabled = files.flatMap(({ disabledServers = [] }) => disabledServers);
-  const shared = Object.entries(serversIn(mcp)).filter(([name]) => !disabled.includes(name));
-
-  function joinWith(taken: Layer): Trustable {
+  function joinWith(read: ImportedFile[], narrow = (layer: Layer): Layer => layer): Trustable {
+    const taken = narrow(combineGated(read, outsideImports));
+    const disabled = read.flatMap(({ disabledServers = [] }) => disabledServers);
+    const shared = Object.entries(serversIn(mcp)).filter(([name]) => !disabled.includes(name));
     const mcpServers = { ...taken.mcpServers, ...gated.mcpServers, ...Object.fromEntries(shared) };
     const layer = { ...taken, ...gated, mcpServers };
     addPermissions(layer, { allow: taken.allow, addedDirs: taken.addedDirs });
@@ -100,14 +92,15 @@ export async function readProject(locations: Locations, readsImports?: boolean):
     return { layer, digest: sha256(canonical(meaning)) };
   }
 
-  const all = joinWith(imported);
+  const all = joinWith(files);
   const enables = describeSettings(all.layer);
   const request = enables.length ? { digest: all.digest, enables } : undefined;
   const own = {
     layer: { ...gated, mcpServers: { ...gated.mcpServers, ...serversIn(mcp) } },
     digest: sha256(canonical({ settings: gated, mcp })),
   };
-  return { open, gated: all.layer, request, narrower: [joinWith(withoutExtras(imported)), own], warnings };
+  const inWorkspace = files.filter(({ file }) => isInside(workspace, file));
+  return { open, gated: all.layer, request, narrower: [joinWith(inWorkspace, withoutExtras), own], warnings };
 }
 
 /** Without plugins, and with only the hooks that the first release to import hooks would run. */
@@ -119,8 +112,19 @@ function withoutExtras({ enabledPlugins, claudeHooks = [], ...rest }: Layer): La
   return { ...rest, ...(kept.length > 0 && { claudeHooks: kept }) };
 }
 
-/** Several files as one layer, in which a key with nothing in it is absent. */
-function combine(files: ImportedFile[], outsideImports: string[]): Layer {
+function combineHarmless(files: ImportedFile[]): Layer {
+  const last = <Key extends keyof Layer>(key: Key): Layer[Key] => files.findLast(({ layer }) => layer[key])?.layer[key];
+  return {
+    language: last("language"),
+    outputStyle: last("outputStyle"),
+    editorMode: last("editorMode"),
+    claudeMemory: last("claudeMemory"),
+    attribution: Object.assign({}, ...files.map(({ layer }) => layer.attribution)),
+  };
+}
+
+/** What needs trust in several files, as one layer in which a key with nothing in it is absent. */
+function combineGated(files: ImportedFile[], outsideImports: string[]): Layer {
   const layers = files.map(({ layer }) => layer);
   const hooksOff = files.findLast(({ disablesHooks }) => disablesHooks !== undefined)?.disablesHooks;
   const claudeHooks = hooksOff ? [] : layers.flatMap((layer) => layer.claudeHooks ?? []);
@@ -130,9 +134,6 @@ function combine(files: ImportedFile[], outsideImports: string[]): Layer {
   const commands = layers.flatMap((layer) => Object.entries(layer.commandRules ?? {}));
   const plugins = layers.flatMap((layer) => Object.entries(layer.enabledPlugins ?? {}));
   const combined: Layer = {
-    language: layers.findLast((layer) => layer.language)?.language,
-    outputStyle: layers.findLast((layer) => layer.outputStyle)?.outputStyle,
-    attribution: Object.assign({}, ...layers.map(({ attribution }) => attribution)),
     ...(plugins.length > 0 && { enabledPlugins: Object.fromEntries(plugins) }),
     ...(variables.length > 0 && { env: Object.fromEntries(variables) }),
     ...(commands.length > 0 && { commandRules: Object.fromEntries(commands) }),
@@ -141,7 +142,7 @@ function combine(files: ImportedFile[], outsideImports: string[]): Layer {
     ...(servers.length > 0 && { mcpServers: Object.fromEntries(servers) }),
     ...(outsideImports.length > 0 && { outsideImports }),
   };
-  for (const layer of layers.toReversed()) addPermissions(combined, layer);
+  for (const { allow, addedDirs, mode } of layers.toReversed()) addPermissions(combined, { allow, addedDirs, mode });
   return combined;
 }
 
