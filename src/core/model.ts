@@ -120,3 +120,6 @@ export class ModelError extends Error {
     super(message);
   }
 }
+
+/** Claude Code asks for a larger window with `[1m]` after a name, of which that is no part. */
+export const withoutWindowSuffix = (name: string): string => name.replace(/\[1m\]$/i, "");

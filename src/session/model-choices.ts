@@ -1,6 +1,6 @@
 import type { Settings } from "../config/settings/settings.ts";
 import { errorMessage, UsageError } from "../core/errors.ts";
-import type { Model } from "../core/model.ts";
+import { type Model, withoutWindowSuffix } from "../core/model.ts";
 import type { Options } from "../core/options.ts";
 import { parseModelName } from "../model/catalogue.ts";
 import { findNewest, isAlias } from "../model/listings.ts";
@@ -54,7 +54,7 @@ export function configuredModels(settings: Settings): ModelSource {
     /** With `whoMay`, the model has to be of the session's provider, and the warning says who is free of that. */
     function choose(model: string | undefined, label: string, whoMay: string | undefined): Partial<Options> {
       // An alias means nothing to a provider that does not serve Claude.
-      const id = model?.replace(/\[1m\]$/, "");
+      const id = model && withoutWindowSuffix(model);
       if (id && isAlias(id) && !findNewest(parseModelName(options().model).provider, id)) return {};
       const chosen = another(id, label, (wanted) => {
         const elsewhere = parseModelName(wanted.model).provider !== parseModelName(options().model).provider;

@@ -6,7 +6,7 @@ const SUBJECTS = 8;
 const MAX_SUBJECT_LENGTH = 100;
 
 const ASK =
-  "This is a background task on a branch of its own, and you are asked to commit. When your change is done and tested, make one commit of it with `git commit --no-gpg-sign`, in the repository's style. Its message is the one that the user merges. If a git hook objects, mend the cause. If a hook cannot work here, add --no-verify: the merge runs it again.";
+  "This is a background task on a branch of its own, and you are asked to commit. When your change is done and tested, make one commit of it with `git commit --no-gpg-sign`, in the repository's style. Its message is the one that the user merges. If a git hook objects, mend the cause. If a hook cannot work here, add --no-verify, and say so.";
 
 /** For a task's system prompt. `origin` is the user's checkout, whose log has none of the task's own commits. */
 export async function describeCommitting(origin: string, variables: Variables): Promise<string> {

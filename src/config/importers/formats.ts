@@ -1,6 +1,6 @@
 // Each importer is a pure function from one file's content to our settings.
 import { errorMessage, UsageError } from "../../core/errors.ts";
-import { EFFORTS } from "../../core/model.ts";
+import { EFFORTS, withoutWindowSuffix } from "../../core/model.ts";
 import { isObject } from "../../lib/json.ts";
 import { type Field, items, members, remark } from "../json.ts";
 import { readFields, serversIn } from "../servers.ts";
@@ -61,7 +61,7 @@ export function importClaudeSettings(root: Field, anchor: string, isUsers = fals
       else if (key === "statusline") Object.assign(layer, importStatusLine(field, ignored));
       // A project's choice would override that of a user who has another provider.
       else if (key === "model" && isUsers && CLAUDE_MODEL.test(field.node.value))
-        layer.model = field.node.value.replace(/\[1m\]$/i, "");
+        layer.model = withoutWindowSuffix(field.node.value);
       else if (key === "effortlevel" && isUsers && EFFORTS.includes(field.node.value)) layer.effort = field.node.value;
       else if (key === "editormode" && EDITOR_MODES.includes(field.node.value)) layer.editorMode = field.node.value;
       else if (key === "language") layer.language = text(field);

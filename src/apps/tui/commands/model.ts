@@ -1,3 +1,4 @@
+import { withoutWindowSuffix } from "../../../core/model.ts";
 import type { Choice } from "../dialog/dialog.ts";
 import { askForKey, keylessAccount, modelChoice, modelList } from "../setup/models.ts";
 import type { Command, CommandContext } from "./command.ts";
@@ -22,8 +23,8 @@ function pickModel({ ask, host, session }: CommandContext): Promise<string | und
   });
 }
 
-/** Claude Code's `[1m]` is no part of a name, and its two choices that are no model open the list. */
-const fromClaudeCode = (name: string): string => name.replace(/^(default|opusplan)$|\[1m\]$/i, "");
+/** Claude Code's two choices that are no model open the list. */
+const fromClaudeCode = (name: string): string => withoutWindowSuffix(name.replace(/^(default|opusplan)$/i, ""));
 
 export const model: Command = {
   name: "model",
