@@ -13,7 +13,7 @@ import {
   registriesAreOpen,
   wouldAskForRegistries,
 } from "./hosts.ts";
-import type { Concern, Policy } from "./policy.ts";
+import { type Concern, LEAVES, type Policy } from "./policy.ts";
 import { adviceOnRemoteRead, FETCH_VARIABLES, isGhRead, onlyReadsRemotes } from "./remote-reads.ts";
 import { isBroad, matchesText, rulesFor } from "./rules.ts";
 import { isLoopback } from "./sandbox/hosts.ts";
@@ -30,8 +30,8 @@ export interface JudgedCommand {
   sandboxed: boolean;
   /** It only reads and installs packages, so running it again repeats no effect. */
   installsOnly: boolean;
-  /** All that it does is `gh`, or git with a remote. The user's credentials are hidden from the sandbox. */
-  needsLogin?: boolean;
+  /** Why it is known not to work in the sandbox. Completes "It …". */
+  obstacle?: string;
   /** For its environment. */
   variables?: Record<string, string>;
 }
@@ -73,14 +73,21 @@ export async function judgeCommand(effect: CommandEffect, policy: Policy): Promi
     concerns: isExposed ? concerns.map((concern) => withoutSandbox(concern, setting)) : concerns,
     sandboxed,
     installsOnly,
-    needsLogin:
-      !analysis.opaque &&
-      concerns.some(({ needsHost }) => needsHost) &&
-      // Git would run the repository's hooks out there, so that takes a rule which names it.
-      !(/\bgit\b/.test(command) && concerns.some(({ allowedBy }) => allowedBy && isBroad(allowedBy))) &&
-      analysis.parts.some(logsIn) &&
-      analysis.parts.every((part) => logsIn(part) || isHarmlessOutside(part)),
+    obstacle: sandboxed && !analysis.opaque ? await findObstacle(analysis.parts, concerns, policy) : undefined,
   };
+}
+
+async function findObstacle(parts: CommandPart[], concerns: Concern[], policy: Policy): Promise<string | undefined> {
+  const usesGit = parts.some(({ text, readOnly }) => !readOnly && text.startsWith("git "));
+  // Git would run the repository's hooks out there, so in a script that takes a rule which names each command.
+  const isBroadlyAllowed = concerns.some(({ allowedBy }) => allowedBy && isBroad(allowedBy));
+  const mayLeave =
+    policy.inTerminal ||
+    !isBroadlyAllowed ||
+    (!usesGit && parts.every((part) => logsIn(part) || isHarmlessOutside(part)));
+  if (mayLeave && parts.some(logsIn) && concerns.some(({ needsHost }) => needsHost))
+    return "needs your login, which is hidden from the sandbox";
+  return policy.inTerminal && usesGit ? (await import("./git-limits.ts")).findGitObstacle(parts, policy) : undefined;
 }
 
 const logsIn = ({ text }: CommandPart): boolean => /^(gh|glab|git (push|pull|fetch))( |$)/.test(text);
@@ -141,7 +148,7 @@ async function lineConcerns(command: string, { parts, opaque }: Analysis, given:
   const deniedBy = denying.find((rule) => deniesCommand(rule, command, parts));
   const concerns: Concern[] = [{ risk: "read", why: "only reads", deniedBy }];
   if (opaque) concerns.push(opaqueConcern(command, opaque, denying.length > 0, confinement));
-  if (leaving && parts.every(isHarmlessOutside)) concerns.push(LEAVES);
+  if (leaving && parts.every(isHarmlessOutside)) concerns.push(LEAVING);
   for (const part of parts) concerns.push(...(await partConcerns(part, setting)));
   return concerns.map((concern) => ({
     ...concern,
@@ -149,7 +156,7 @@ async function lineConcerns(command: string, { parts, opaque }: Analysis, given:
   }));
 }
 
-const LEAVES: Concern = { risk: "high", why: "asks to leave the sandbox", instead: "Run it inside the sandbox" };
+const LEAVING: Concern = { risk: "high", why: LEAVES, instead: "Run it inside the sandbox" };
 
 /** What cannot be seen can do no more than a script, so under confinement it counts as one. */
 function opaqueConcern(command: string, why: string, unseen: boolean, confinement: Confinement): Concern {
@@ -196,10 +203,10 @@ async function partConcerns(part: CommandPart, setting: Setting): Promise<Concer
   if (policy.mode === "plan" && !part.readOnly && isKnownToChange(part))
     concerns.push({ risk: "read", why: "only reads", changes: true });
   if (leaving && !isHarmlessOutside(part)) {
-    concerns.push({ ...own, ...LEAVES });
+    concerns.push({ ...own, ...LEAVING });
   } else if (!part.readOnly) {
     // The program alone is named, since whoever reads this has the whole command beside it.
-    const program = oneLine(part.text.split(" ", 1).join(""), 60);
+    const program = oneLine(part.text.split(" ").find((word) => !/^\w+=/.test(word)) ?? "", 60);
     const why = program ? `runs ${program}, which may change things` : "may change things";
     // Whoever allows `npm install`, by a rule or in person, has allowed it the registries.
     const isAsked = (policy.mode === "ask" || policy.mode === "edit") && wouldAskForRegistries(policy);

@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
+import { foldersDownTo } from "../config/home.ts";
 import { IMPORTED_SETTINGS } from "../config/importers/files.ts";
 import type { Rule } from "../config/settings/rule.ts";
 import { listEntries } from "../lib/files.ts";
@@ -54,7 +55,10 @@ export function fileConcern(file: string, access: Access, tool: string, policy: 
     path: real,
     deniedBy,
     allowedBy: allowing[0],
-    suggestion: { tool: RULE_TOOL[access], pattern: narrowPattern(real, workspace) },
+    suggestion: {
+      tool: RULE_TOOL[access],
+      pattern: (access !== "write" && !inside && findOtherProject(real, policy)) || narrowPattern(real, workspace),
+    },
     instead: inside ? undefined : "Keep to the workspace and /tmp",
   };
 }
@@ -119,6 +123,12 @@ const isVirtualenv = (name: string): boolean => fs.existsSync(path.join(name, "p
 function namesGuarded(pattern: string, real: string, access: Access, policy: Policy): boolean {
   const spelt = path.resolve(policy.workspace, pattern.replace(/^~/, "/home/user").replace(/[*?]/g, ""));
   return spelt === real || guardedKind(spelt, access, policy) !== undefined;
+}
+
+/** All of the git repository that a path outside lies in, since whoever looks at one of its files will want more. */
+function findOtherProject(real: string, { environment }: Policy): string | undefined {
+  const root = foldersDownTo("/", real).findLast((folder) => fs.existsSync(path.join(folder, ".git")));
+  return root && !isInside(root, realPath(environment.home)) ? `${literalPattern(root)}/**` : undefined;
 }
 
 /** In the workspace, the file's folder; at its top or outside it, just the file. */

@@ -3,7 +3,7 @@ import type { Decision } from "../core/entries.ts";
 import { type Mode, RISKS, type Risk } from "../core/permissions.ts";
 import type { Action, Effect } from "../core/tool.ts";
 import { fileConcern } from "./files.ts";
-import type { Concern, Policy } from "./policy.ts";
+import { type Concern, LEAVES, type Policy } from "./policy.ts";
 import { isBroad, matchesHost, matchesText, rulesFor, ruleText } from "./rules.ts";
 
 export interface Judgement {
@@ -31,6 +31,8 @@ export interface Judgement {
   /** For a command's environment. */
   variables?: Record<string, string>;
 }
+
+export const RUNS_OUTSIDE = "It will run outside the sandbox.";
 
 export const riskAbove = (a: Risk, b: Risk): boolean => RISKS.indexOf(a) > RISKS.indexOf(b);
 
@@ -61,12 +63,25 @@ export async function judge(
   const { judgeCommand, inputConcerns } = await import("./command.ts");
   if (effect.kind === "input")
     return decide(tool, effect, inputConcerns(effect.text, effect.sandboxed, policy), effect.sandboxed, policy);
-  const { concerns, sandboxed, needsLogin, ...rest } = await judgeCommand(effect, policy);
+  const { concerns, sandboxed, obstacle, ...rest } = await judgeCommand(effect, policy);
   const judgement = { ...decide(tool, effect, concerns, sandboxed, policy), ...rest };
-  if (!needsLogin || !judgement.sandboxed || judgement.decision.verdict !== "run") return judgement;
-  // Inside it could only fail, and be sent again with `sandbox: false`. Where the rules cover that, it goes there at once.
+  if (!obstacle || judgement.decision.verdict === "refuse") return judgement;
   const outside = await judge(tool, { ...action, effect: { ...effect, leaveSandbox: true } }, policy);
-  return outside.decision.verdict === "run" ? outside : judgement;
+  return choosePlace(judgement, outside, obstacle, policy);
+}
+
+/** In the sandbox the command would fail, and be sent again with `sandbox: false`. So it is judged as that at once. */
+function choosePlace(inside: Judgement, outside: Judgement, obstacle: string, { inTerminal }: Policy): Judgement {
+  const { decision, suggestions } = outside;
+  if (decision.verdict === "run") return inside.decision.verdict === "run" ? outside : inside;
+  // A script that ran on must not come to pause.
+  if (decision.verdict === "refuse" || !inTerminal) return inside;
+  // It asks to leave already, but only these rules would let it next time.
+  if (!inside.sandboxed) return { ...inside, suggestions };
+  const reason = `It ${obstacle}.`;
+  const others = decision.why.replace(`It ${LEAVES}.`, "").trim();
+  const why = [others, reason, RUNS_OUTSIDE].filter(Boolean).join(" ");
+  return { ...outside, decision: { ...decision, why }, reason };
 }
 
 /** Whether a fetch may follow a redirect to this address without anyone being asked. */
@@ -246,7 +261,7 @@ function decide(tool: string, effect: Effect, all: Concern[], sandboxed: boolean
       `Content from outside is in the context, so the broad rule ${ruleText(broad)} no longer covers what could send data out.`,
   ];
   const reason = reasons.filter(Boolean).join(" ");
-  const consequence = leaves ? "It will run outside the sandbox." : open.find((concern) => concern.opens)?.note;
+  const consequence = leaves ? RUNS_OUTSIDE : open.find((concern) => concern.opens)?.note;
   const grantable = risk !== "critical" && open.every((concern) => concern.suggestion);
   return {
     decision: { verdict: "ask", by: "mode", risk, why: consequence ? `${reason} ${consequence}` : reason },

@@ -34,6 +34,8 @@ export interface Policy {
   tainted: boolean;
   /** Why only reads may run for now, whatever the mode. */
   onlyReads?: string;
+  /** A person is at the terminal session. */
+  inTerminal?: boolean;
   /** Whether plan mode asks about a call that shows no change. Absent where nobody could turn that on. */
   askInPlanMode?: boolean;
   sandbox: {
@@ -88,3 +90,6 @@ export interface Concern {
   /** A deny rule may apply to something that cannot be seen, so even `full` asks. */
   unseen?: boolean;
 }
+
+/** The `why` of a command that is to run outside the sandbox. */
+export const LEAVES = "asks to leave the sandbox";

@@ -66,6 +66,7 @@ export function buildAgent(parts: Parts): OpenAgent {
     const journals = [...(parent?.journals ?? []), journal];
     const guard = createGuard(root, journal, environment, () => ({
       ...workspace.bounds,
+      inTerminal: parts.inTerminal && !root.options.unattended,
       ...(parent ? childAuthority(parent.guard.policy(), journal, role) : rootAuthority(journal, settings)),
     }));
     const shared = parent?.workspace.bounds.workspace === journal.options.workspace ? parent.workspace : undefined;

@@ -200,6 +200,7 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
     },
     async withFolder(name) {
       const [id, like] = [opened().id, opened().options()];
+      leftJobs = opened().listRunningJobs();
       const [folder] = findAddedDirs("/add-dir", [name], like, readEnvironment().home);
       if (!folder || like.addedDirs?.includes(folder)) throw new UsageError(`${name} counts as workspace already.`);
       const addDir = [...(like.addedDirs ?? []).filter((each) => !like.configuredDirs?.includes(each)), folder];
@@ -209,6 +210,7 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
     },
     async withNewSettings() {
       const [id, like] = [opened().id, opened().options()];
+      leftJobs = opened().listRunningJobs();
       const found = await resolveOptions({}, readEnvironment(), like);
       return { trust: toTrustQuestion(found), open: () => openAgain(id, like, {}) };
     },

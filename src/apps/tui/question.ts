@@ -26,14 +26,18 @@ function menu(choices: Choice<Answer>[]): Omit<Dialog<Answer>, "title"> {
 }
 
 export function questionDialog(tool: string, { text, options }: NonNullable<Pending["question"]>): Dialog<Answer> {
-  const choices = options.map((label): Choice<Answer> => ({ label, value: reply(label) }));
+  const choices = options.map(
+    (option): Choice<Answer> => ({ label: option.trim().replace(/\n.*/s, " …"), value: reply(option) }),
+  );
+  // A row of the menu has one line, so an option with more, such as a sketch, is shown whole above it.
+  const long = options.filter((option) => option.trim().includes("\n"));
   // The model must not be able to pass its own question off as a server's.
   const form = tool === "ask_user" ? undefined : FORM.exec(escapeControls(text))?.groups;
   if (!form) {
     return {
       ...menu(choices.map((choice, index) => ({ ...choice, hotkey: index < 9 ? String(index + 1) : undefined }))),
       title: "The agent asks",
-      body: (width) => wrap(escapeControls(text), width),
+      body: (width) => wrap(escapeControls([text, ...long].join("\n\n")), width),
     };
   }
   const { server, message = "", field } = form;

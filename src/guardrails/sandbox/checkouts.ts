@@ -13,6 +13,8 @@ import type { Repository } from "./repositories.ts";
 /** By name, the mode and blob that the index has for each settings file. */
 type Versions = Map<string, { mode: string; blob: string }>;
 
+const LIST_SETTINGS = ["ls-files", "--stage", "-z", "--", ...SETTINGS];
+
 export interface Update {
   file: string;
   /** Undefined for a file that is to go. */
@@ -41,7 +43,7 @@ export function createCheckoutWatcher(git: Git): CheckoutWatcher {
     const index = tryStat(`${gitDir}/index`);
     const stamp = `${index?.ino} ${index?.ctimeMs}`;
     if (known.get(root)?.stamp !== stamp) {
-      const rows = splitFields(git(root, ["ls-files", "--stage", "-z", "--", ...SETTINGS]));
+      const rows = splitFields(git(root, LIST_SETTINGS));
       known.set(root, { stamp, versions: rows && parseVersions(rows) });
     }
     return known.get(root)?.versions;
@@ -115,6 +117,14 @@ export function describeStuck(output: string, updates: Update[]): string[] {
   return [
     `Git cannot change protected files in the sandbox, so they keep their old content and show as modified. Do not commit that. Bring them in line with \`${mend}\`, which asks the user.`,
   ];
+}
+
+/** The settings files that differ from the index. Not by `git status`, which could run the repository's filters. */
+export function listEditedSettings(git: Git, root: string): string[] {
+  const versions = parseVersions(splitFields(git(root, LIST_SETTINGS)) ?? []);
+  return [...versions].flatMap(([name, { mode, blob }]) =>
+    mode.startsWith("100") && !holds(path.join(root, name), blob) ? name : [],
+  );
 }
 
 /** A file in conflict has rows at later stages, and is left out of the index's own. */

@@ -6,6 +6,7 @@ import { firstFew } from "../../lib/text/format.ts";
 import type { Launch } from "../../workspace/commands/process.ts";
 import type { Confined, Sandbox } from "../../workspace/commands/sandbox.ts";
 import type { Backend, CommandProfile } from "./backend.ts";
+import { mendBranchConfig } from "./branch-config.ts";
 import { applyUpdate, type CheckoutWatcher, createCheckoutWatcher, describeStuck, removeFile } from "./checkouts.ts";
 import { sandboxEnvironment } from "./environment.ts";
 import { resolved, tryStat } from "./files.ts";
@@ -20,7 +21,6 @@ import { watchName } from "./protected-paths.ts";
 import { createRepositoryReader } from "./repositories.ts";
 import { createSurvey, type Findings } from "./survey.ts";
 import { createCaches, readToolchains } from "./toolchains.ts";
-import { setMissedUpstream } from "./upstream-branch.ts";
 
 export type Opened = Pick<Sandbox, "confine" | "close"> & Pick<CheckoutWatcher, "watchFetch">;
 
@@ -119,7 +119,7 @@ export async function openSandbox(options: SandboxOptions, backend: Backend): Pr
         const explained = [
           ...updates.map(applyUpdate),
           ...describeStuck(output, updates),
-          ...[(mayConfigure && setMissedUpstream(git, options.workspace, output)) || []].flat(),
+          ...(mayConfigure ? mendBranchConfig(git, options.workspace, output) : []),
           // A job is looked at many times, and has no exit code until the last.
           ...((exit !== null && backend.describeMissed?.(command, output)) || []),
         ];

@@ -24,6 +24,12 @@ export function describeUsersServers(command: string, pid: number, forwarded: nu
   const named = new Set(command.match(LISTS_PORTS.test(command) ? /\b\d{4,5}\b/g : LOCAL_PORT)?.map(Number));
   if (named.size === 0) return [];
   const [outside, inside] = [listeners("self"), listeners(pid)];
+  // Each command has a user namespace of its own, and cannot look into another's files.
+  const unseen = /\b(lsof|fuser)\s/.test(command) ? [...named].find((port) => inside.has(port)) : undefined;
+  if (unseen !== undefined)
+    return [
+      `Port ${unseen} is in use in the sandbox, but lsof and fuser cannot see by what. Stop it with job, or with ps and kill.`,
+    ];
   return [...named]
     .filter((port) => outside.has(port) && !inside.has(port) && !forwarded.includes(port))
     .map(

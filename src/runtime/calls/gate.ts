@@ -3,7 +3,7 @@ import type { Call } from "../../core/messages.ts";
 import type { Answer, Pending } from "../../core/permissions.ts";
 import type { RunOutcome } from "../../core/result.ts";
 import type { Action } from "../../core/tool.ts";
-import { type Judgement, riskAbove } from "../../guardrails/judge.ts";
+import { type Judgement, RUNS_OUTSIDE, riskAbove } from "../../guardrails/judge.ts";
 import { shellWord } from "../../lib/text/format.ts";
 import { oneLine } from "../../lib/text/strings.ts";
 import type { OpenCall } from "../../state/calls.ts";
@@ -40,6 +40,9 @@ export async function gate(
     recordResult(agent, call.id, { text, summary, isError: true });
   // Undefined until the hooks have had their say.
   let hooks: HookAnswer | undefined = "error" in first || !hasBeforeHooks(agent, call, first.action) ? {} : undefined;
+
+  /** A rule that the person grants would otherwise put back in the sandbox what they were told would leave it. */
+  let wasToLeave = false;
 
   // Hooks and people take time, so after either the call is prepared afresh.
   for (let prepared = first; !run.signal.aborted; prepared = await prepareCall(agent, call)) {
@@ -114,7 +117,14 @@ export async function gate(
       const remarks = hooks.context
         ? [...approved.remarks, `The user's hook adds:\n${hooks.context}`]
         : approved.remarks;
-      return execute(agent, run, { ...approved, remarks, call, nested });
+      const sandboxed = approved.judgement.sandboxed && !wasToLeave;
+      return execute(agent, run, {
+        ...approved,
+        judgement: { ...approved.judgement, sandboxed },
+        remarks,
+        call,
+        nested,
+      });
     }
     // A pause records the questions of all waiting calls, but cannot know of a hook's.
     if (!run.approver && (decision.by !== "hook" || open.asked)) return { status: "paused" };
@@ -123,6 +133,7 @@ export async function gate(
     decide(decision);
     journal.append(question);
     if (!run.approver) return { status: "paused" };
+    wasToLeave = !judgement.sandboxed && decision.why.includes(RUNS_OUTSIDE);
     notifyHooks(agent, run, question.pending);
     const given = await run.approver(question.pending, run.signal).catch((error: unknown) => {
       if (!run.signal.aborted) throw error;

@@ -87,6 +87,9 @@ test("a branch that was fetched outside the sandbox checks out clean, with its u
   await run("git fetch -q origin", { sandboxed: false });
   await run("git checkout side");
   expect(git(world.workspace, "status", "--short", "--branch")).toBe("## side...origin/side\n");
+  const { notes } = await run("git checkout -q main && git branch -D side");
+  expect(notes.join()).not.toContain("may be the cause");
+  expect(read(`${world.workspace}/.git/config`)).not.toContain('branch "side"');
 });
 
 test("a remote's ref that a command wrote brings in no settings after a fetch, and the model is told what is stale", async (context) => {

@@ -5,7 +5,7 @@ import type { Choice } from "../dialog/dialog.ts";
 import { style } from "../render/style.ts";
 import { wrap } from "../render/wrap.ts";
 import { lastLines } from "../transcript/calls.ts";
-import type { Command } from "./command.ts";
+import type { Command, CommandContext } from "./command.ts";
 
 const OUTPUT_ROWS = 40;
 
@@ -60,3 +60,20 @@ export const jobs: Command = {
     note("success", `Stopped job ${job.id}.`);
   },
 };
+
+/** For what needs a new sandbox, which ends the jobs in the old one. */
+export async function mayRestartJobs({ session, ask }: CommandContext): Promise<boolean> {
+  const running = session.jobs().filter((job) => job.running);
+  if (running.length === 0) return true;
+  const agreed = await ask({
+    title: "This needs a new sandbox. Stop these jobs, and start them again there?",
+    body: (width) => running.flatMap(({ command }) => wrap(escapeControls(command), width)),
+    choices: [
+      { hotkey: "y", label: "Yes", value: true },
+      { hotkey: "n", label: "No, change nothing", value: false },
+    ],
+    initial: 1,
+    guarded: true,
+  });
+  return agreed === true;
+}

@@ -49,6 +49,10 @@ export const mcp: Command = {
     const all = host.mcp().servers();
     if (!all.length) return note("accent", 'There are no MCP servers. Add one with "agent mcp add".');
     const shown = all.filter(({ id }) => !args || id === args);
+    if (!shown.length && /^(reconnect|enable|disable)\b/.test(args))
+      throw new UsageError(
+        '/reload starts the servers again. To switch one off, give its entry "disabled": true first.',
+      );
     if (!shown.length) throw new UsageError(`There is no MCP server "${args}". /mcp lists them.`);
     const prompts = promptCommands(host.mcp());
     show((width) => [

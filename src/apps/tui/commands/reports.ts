@@ -95,7 +95,9 @@ export const status: Command = {
 export const permissions: Command = {
   name: "permissions",
   description: "Show the mode, the rules and the sandbox",
-  async run({ host, session, show }) {
+  async run({ host, session, show, note }, args) {
+    if (args)
+      note("warning", `To add or remove a rule, edit ${host.home}/config.json or .claude/settings.json, then /reload.`);
     const { allow, deny, noSandbox } = await session.permissions();
     const { mode } = session.overview();
     const rows: [string, string][] = [

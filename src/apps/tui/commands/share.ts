@@ -5,21 +5,33 @@ import { errorCode, errorMessage, UsageError } from "../../../core/errors.ts";
 import { extractText } from "../../../core/messages.ts";
 import { absolute, shownPath } from "../../../lib/paths.ts";
 import { plural } from "../../../lib/text/format.ts";
+import { oneLine } from "../../../lib/text/strings.ts";
 import { toMarkdown } from "../transcript/markdown.ts";
 import type { Command } from "./command.ts";
 
 const listAnswers = (entries: readonly Entry[]): string[] =>
   entries.flatMap((entry) => (entry.type === "reply" ? extractText(entry.blocks).trim() || [] : []));
 
+/** Without the indent of a list that holds them. */
+const listCodeBlocks = (markdown: string): string[] =>
+  [...markdown.matchAll(/^( *)(`{3,}|~{3,})[^`\n]*\n(.*?)\n *\2 *$/gms)].map(([, indent = "", , code = ""]) =>
+    code.replace(new RegExp(`^ {0,${indent.length}}`, "gm"), ""),
+  );
+
 export const copy: Command = {
   name: "copy",
   description: "Copy the last answer, or with 2 the one before",
-  async run({ session, note, copy }, args) {
+  async run({ session, note, copy, ask }, args) {
     if (args && !/^[1-9]\d*$/.test(args)) throw new UsageError("Use /copy, or /copy 2 for the answer before the last.");
     const answers = listAnswers(session.history());
-    const text = answers.at(-Number(args || 1));
-    if (!text)
+    const answer = answers.at(-Number(args || 1));
+    if (!answer)
       throw new UsageError(`This session has ${plural(answers.length, "answer")}, so there is nothing to copy.`);
+    // On the screen a long line of code is broken, so it cannot be copied from there.
+    const blocks = listCodeBlocks(answer).map((code) => ({ label: oneLine(code, 200), value: code }));
+    const choices = [{ label: "The whole answer", value: answer }, ...blocks];
+    const text = blocks.length > 0 ? await ask({ title: "Copy", choices, initial: 0 }) : answer;
+    if (text === undefined) return;
     const size = plural(text.split("\n").length, "line");
     if (await copy(text)) note("success", `Copied ${size}.`);
     else note("success", `Asked the terminal to copy ${size}. If it does not, /export writes a file.`);

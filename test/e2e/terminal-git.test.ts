@@ -1,0 +1,82 @@
+import { execFileSync } from "node:child_process";
+import { expect, test } from "vitest";
+import { bash, say, use } from "../support/model.ts";
+import { needs, writeTree } from "../support/scratch.ts";
+import { KEYS, openAgent, turn } from "../support/terminal.ts";
+import { world } from "../support/world.ts";
+
+function committed(context, files = {}) {
+  needs(context, "bwrap");
+  const w = world({ "a.txt": "a", ...files });
+  w.git("add", ".");
+  w.git("commit", "-qm", "start");
+  return w;
+}
+
+test("one always lets a line that commits and pushes leave the sandbox, now and later", async (context) => {
+  const w = committed(context);
+  w.git("init", "-q", "--bare", "../remote.git");
+  w.git("remote", "add", "origin", "../remote.git");
+  const ship = (name) => bash(`git add -A && git commit -q --allow-empty -m ${name} && git push -q origin HEAD`);
+  await w.model([ship("one"), ship("two"), say("Shipped.")]);
+  const t = await openAgent(w, ["--mode", "edit", "--allow", "bash(git add *)", "--allow", "bash(git commit *)"]);
+  await t.submit("go");
+  await t.answer("It will run outside the sandbox", "a");
+  await t.shows("Shipped.");
+  expect(w.git("-C", "../remote.git", "log", "--format=%s", "main")).toBe("two\none\nstart\n");
+});
+
+test("a stash that has to change a settings file asks first, and so does its way back", async (context) => {
+  const w = committed(context, { ".claude/settings.json": "{}" });
+  w.write({ ".claude/settings.json": "{ }", "a.txt": "edited" });
+  const model = await w.model([bash("git stash -q && cat a.txt"), bash("git stash pop -q"), say("Back.")]);
+  const t = await openAgent(w, ["--mode", "auto"], { columns: 160 });
+  await t.submit("go");
+  await t.answer(/changes \.claude\/settings\.json, which is read-only.*git stash -q/s, "y");
+  await t.answer(/Allow bash.*git stash pop/s, "y");
+  await t.shows("Back.");
+  expect([model.requests[1].result.text, w.read("a.txt"), w.git("stash", "list")]).toEqual(["a", "edited", ""]);
+});
+
+test("a signed commit asks to leave the sandbox, and an unsigned one does not", async (context) => {
+  needs(context, "ssh-keygen");
+  const w = committed(context);
+  writeTree(w.home, { ".ssh/config": "" });
+  execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", `${w.home}/.ssh/key`]);
+  const settings = { "commit.gpgsign": "true", "gpg.format": "ssh", "user.signingkey": `${w.home}/.ssh/key` };
+  for (const setting of Object.entries(settings)) w.git("config", ...setting);
+  const commit = (flags) => bash(`git commit -q --allow-empty ${flags}`);
+  await w.model([commit("--no-gpg-sign -m plain"), commit("-m signed"), say("Signed.")]);
+  const t = await openAgent(w, ["--mode", "auto"]);
+  await t.submit("go");
+  await t.answer(/signs a commit.*-m signed/s, "y");
+  await t.shows("Signed.");
+  expect(w.git("cat-file", "commit", "HEAD")).toContain("SSH SIGNATURE");
+});
+
+test("one answer covers the reads of another repository, but not its secrets", async (context) => {
+  const w = committed(context);
+  writeTree(w.root, { "other/src/a.ts": "A", "other/b.ts": "B", "other/.env": "C" });
+  w.git("init", "-q", "../other");
+  await w.model(["src/a.ts", "b.ts", ".env"].map((name) => use("read", { path: `../other/${name}` })));
+  const t = await openAgent(w);
+  await t.submit("go");
+  await t.answer("other/**)", "s");
+  await t.shows(/✓ read \.\.\/other\/b\.ts.*critical/s);
+});
+
+test("/reload starts a job again once the user agrees, and /copy offers an answer's code", async () => {
+  const w = world({ log: "" });
+  const answer = say("Run:\n\n1. This\n   ```sh\n   make one\n     two\n   ```");
+  await w.model([bash("echo x >> log; sleep 60", { background: true }), answer]);
+  const t = await openAgent(w, ["--mode", "full"]);
+  await turn(t, "go", "make one");
+  await t.submit("/reload");
+  await t.answer("start them again", "y");
+  await t.shows("The settings were read again.");
+  expect(w.read("log")).toBe("x\nx\n");
+  await t.submit("/copy");
+  await t.answer("The whole answer", KEYS.down + KEYS.enter);
+  await t.shows("2 lines");
+  if (process.platform !== "darwin") expect(t.output()).toContain(btoa("make one\n  two"));
+});
