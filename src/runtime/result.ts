@@ -1,4 +1,5 @@
 import path from "node:path";
+import type { ClaudeHook } from "../config/importers/claude-hooks.ts";
 import { listStandingNotes } from "../context/session-notes.ts";
 import { extractCalls, extractText } from "../core/messages.ts";
 import { isLimit, type Limit, type Result, type RunOutcome } from "../core/result.ts";
@@ -86,7 +87,7 @@ export function buildResult(
       evidence: { ...evidence, refused: refused.length ? listStandingRefusals(refused, agent.journal.entries()) : [] },
       answer: conversation.answer,
       tmpFiles: findTmpFiles(conversation.answer, agent.guard.policy().sandbox.tmp),
-      hasStopHooks: ending.status === "completed" && agent.hooks.list().some(({ event }) => event === "Stop"),
+      hasStopHooks: ending.status === "completed" && agent.hooks.list().some(isUsersStopHook),
     }),
     ...(lastTest && { last_test: { command: lastTest.command, exit: lastTest.exit } }),
     ...(plan.length > 0 && { plan, open_steps: openSteps(plan).map(({ id }) => id) }),
@@ -103,6 +104,9 @@ export function buildResult(
     ...(schema !== undefined && ending.status === "completed" && { output: conversation.output }),
   };
 }
+
+/** A plugin's is seldom a check of this project. */
+const isUsersStopHook = (hook: ClaudeHook): boolean => hook.event === "Stop" && !("variables" in hook);
 
 /** A weak model reports success all the same. */
 function lastWriteFailed({ recent }: Conversation): boolean {

@@ -51,3 +51,18 @@ test("/undo after /rewind does not apply the rewound edits again", async () => {
   await turn(t, "/undo", /Rewound.*Put back 1 file/s);
   expect(["a", "b"].map(w.exists)).toEqual([false, false]);
 });
+
+test("a question about a host goes when the command has ended without its answer", async (context) => {
+  for (const program of ["bwrap", "curl"]) needs(context, program);
+  const { host, files, call } = await callToHost();
+  const w = world(files);
+  const { command } = call.calls[0].input;
+  const impatient = use("bash", { command: `(${command}) & until [ -e go ]; do sleep 0.1; done; kill $!` });
+  await w.model([impatient, say("Gave up.")]);
+  const t = startAgent(w, ["--mode", "auto", "go"]);
+  await t.shows(new RegExp(`Allow this host\\?.*${host}`, "s"));
+  w.write({ go: "" });
+  await t.shows("Gave up.");
+  await t.idle();
+  expect(t.screen()).not.toContain("Allow this host");
+});

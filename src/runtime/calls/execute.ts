@@ -171,7 +171,10 @@ async function runAction(
   const open = agent.journal.state.conversation.open.get(call.id);
   const approved = action.effect.kind === "read" ? realPath(action.effect.path) : undefined;
   const limitMs = Math.min(action.timeoutMs ?? Infinity, timeLeftMs(agent.journal));
+  // A question about a host is withdrawn once no command waits for its answer.
+  const ended = new AbortController();
   return withDeadline(run.signal, limitMs, async (signal) => {
+    signal.addEventListener("abort", () => ended.abort());
     try {
       return await action.run({
         callId: call.id,
@@ -184,7 +187,7 @@ async function runAction(
         sandboxed: judgement.sandboxed,
         variables: judgement.variables,
         unattended: policy.unattended,
-        allowHost: createHostDecider(agent, run, call, judgement, signal),
+        allowHost: createHostDecider(agent, run, call, judgement, ended.signal),
         hidden: (file) => isHidden(file, policy, call.name) && realPath(file) !== approved,
         progress: (text) => agent.journal.emit({ type: "progress", call: call.id, text }),
       });
@@ -198,6 +201,8 @@ async function runAction(
         summary: "timed out",
         isError: true,
       };
+    } finally {
+      ended.abort();
     }
   });
 }
