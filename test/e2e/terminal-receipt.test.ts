@@ -57,12 +57,13 @@ test("a question about a host goes when the command has ended without its answer
   const { host, files, call } = await callToHost();
   const w = world(files);
   const { command } = call.calls[0].input;
-  const impatient = use("bash", { command: `(${command}) & until [ -e go ]; do sleep 0.1; done; kill $!` });
-  await w.model([impatient, say("Gave up.")]);
+  const impatient = use("bash", { command: `${command} & until [ -e go ]; do sleep 0.1; done; kill $!; wait` });
+  const model = await w.model([impatient, use("bash", { command: "echo next" }), say("Gave up.")]);
   const t = startAgent(w, ["--mode", "auto", "go"]);
   await t.shows(new RegExp(`Allow this host\\?.*${host}`, "s"));
   w.write({ go: "" });
   await t.shows("Gave up.");
   await t.idle();
   expect(t.screen()).not.toContain("Allow this host");
+  expect([1, 2].map((step) => model.requests[step].result.text.includes(host))).toEqual([true, false]);
 });

@@ -11,7 +11,7 @@ export async function callToHost() {
   onTestFinished(() => void server.close());
   const host = `127.0.0.2:${server.address().port}`;
   // In a script, so that the gate cannot see the host before the command runs.
-  return { host, files: { "fetch.sh": `curl -s http://${host}/` }, call: bash("sh fetch.sh") };
+  return { host, files: { "fetch.sh": `exec curl -s http://${host}/` }, call: bash("sh fetch.sh") };
 }
 
 export async function callToServe() {

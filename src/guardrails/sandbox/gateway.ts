@@ -5,6 +5,10 @@ import type { SandboxOptions } from "./options.ts";
 import { createFront, createProxy, join, type Upstream } from "./proxy.ts";
 import { connect } from "./upstream.ts";
 
+/** Chrome calls these at each start, whatever page it is given. They are refused without a question or a remark. */
+const BROWSERS_OWN =
+  /^((update|content-autofill|optimizationguide-pa|safebrowsing)\.googleapis|(clients\d|android\.clients)\.google|(redirector|edgedl\.me)\.gvt1)\.com$/;
+
 /** The sandbox's only way out. It runs in the agent, on sockets that listen inside the sandbox. */
 export interface Gateway {
   /** Starts the listeners that these hosts still lack. Gives the proxy's URL, unless nothing can be reached. */
@@ -33,9 +37,14 @@ export function createGateway(
 
   async function admits(host: string, port: number): Promise<boolean> {
     if (host.startsWith("*")) return false;
-    if (isAllowed(options.hosts(), host, port) || (await ask(entryFor(host, port)))) return true;
-    refused.add(entryFor(host, port));
-    return false;
+    if (isAllowed(options.hosts(), host, port)) return true;
+    if (BROWSERS_OWN.test(host)) return false;
+    // Now, since an answer that comes after the command has ended would be blamed on the next.
+    const address = entryFor(host, port);
+    refused.add(address);
+    const isAdmitted = await ask(address);
+    if (isAdmitted) refused.delete(address);
+    return isAdmitted;
   }
 
   async function serve(port: number, handle: (socket: Socket) => void): Promise<Server> {

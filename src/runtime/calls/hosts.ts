@@ -8,10 +8,6 @@ import type { Judgement } from "../../guardrails/judge.ts";
 import { ruleText } from "../../guardrails/rules.ts";
 import type { Agent, Guard, Run } from "../agent.ts";
 
-/** Chrome calls these at each start, whatever page it is given. They are refused without a question. */
-const BROWSERS_OWN =
-  /^((update|content-autofill|optimizationguide-pa|safebrowsing)\.googleapis|(clients\d|android\.clients)\.google|(redirector|edgedl\.me)\.gvt1)\.com$/;
-
 /** Decides on the hosts that a running command turns out to want. Its connection waits while a person is asked. */
 export function createHostDecider(
   { journal, guard }: Pick<Agent, "journal" | "guard">,
@@ -29,7 +25,6 @@ export function createHostDecider(
     const { why, note, deniedBy, opens: rule } = hostConcern(address, policy);
     if (mayConnect(address, policy)) return true;
     if (!approver || deniedBy || !rule || refused.has(address) || signal.aborted) return false;
-    if (BROWSERS_OWN.test(address)) return false;
     const pending: Pending = {
       id: `host-${journal.state.seq}`,
       tool: call.name,
