@@ -71,6 +71,10 @@ const NOT_OBEYED = ["hooks", "mcpServers", "isolation"];
 export const worksBesideOthers = ({ readOnly, isClaudes, tools }: AgentKind): boolean =>
   readOnly || isClaudes || (tools?.every((name) => REVIEWING_TOOLS.includes(name)) ?? false);
 
+/** On the model that a call names. Like a project's file, a call cannot name another provider's. */
+export const withModel = (kind: AgentKind, model: string | undefined): AgentKind =>
+  model && model !== "inherit" && model !== kind.model ? { ...kind, model, source: "project" } : kind;
+
 const BUILT_IN: AgentKind[] = [
   {
     name: "explore",

@@ -43,6 +43,8 @@ interface Setting {
   problem: string | undefined;
   /** The model asked to leave a sandbox that is there. */
   leaving: boolean;
+  /** The line runs `gh`, or git with a remote. */
+  logsIn?: boolean;
 }
 
 const isSafe = ({ risk, unseen }: Concern): boolean => !unseen && (risk === "read" || risk === "reversible");
@@ -142,7 +144,7 @@ async function lineConcerns(command: string, { parts, opaque }: Analysis, given:
     (rule) => isBroad(rule) || (rule.pattern === command.trim() && (!leaving || rule.tool === UNSANDBOXED)),
   );
   const allow = [...policy.allow.filter((rule) => !rules.includes(rule)), ...usable];
-  const setting = { ...given, policy: { ...policy, allow } };
+  const setting = { ...given, policy: { ...policy, allow }, logsIn: parts.some(logsIn) };
 
   const denying = rulesFor(policy.deny, "bash", ...(leaving ? [UNSANDBOXED] : []));
   const deniedBy = denying.find((rule) => deniesCommand(rule, command, parts));
@@ -194,15 +196,19 @@ async function partConcerns(part: CommandPart, setting: Setting): Promise<Concer
   // Whoever allows `git push` has allowed it the network too.
   const mustLeave = part.hazards.some(({ needs }) => needs);
   const tool = leaving && !mustLeave ? UNSANDBOXED : "bash";
+  // What a person allows inside, they will want to allow outside in the same words.
+  const pattern = (tool === UNSANDBOXED && matching.find((rule) => !isBroad(rule))?.pattern) || part.rule;
   const own = {
     allowedBy: matching.find((rule) => tool === "bash" || rule.tool === tool),
-    suggestion: part.rule ? { tool, pattern: part.rule } : undefined,
+    suggestion: pattern ? { tool, pattern } : undefined,
   };
 
   const concerns: Concern[] = [];
   if (policy.mode === "plan" && !part.readOnly && isKnownToChange(part))
     concerns.push({ risk: "read", why: "only reads", changes: true });
-  if (leaving && !isHarmlessOutside(part)) {
+  // The fetch or push beside it obeys the same config.
+  const onlyLooks = leaving && setting.logsIn && (await import("./git-limits.ts")).isSafeLook(part, policy);
+  if (leaving && !isHarmlessOutside(part) && !onlyLooks) {
     concerns.push({ ...own, ...LEAVING });
   } else if (!part.readOnly) {
     // The program alone is named, since whoever reads this has the whole command beside it.

@@ -31,12 +31,7 @@ export const FETCH_VARIABLES = {
 export function onlyReadsRemotes({ parts, opaque }: Analysis, policy: Policy): boolean {
   const remote = parts.filter((part) => isFetch(part, policy) || isGhRead(part));
   if (opaque || remote.length === 0 || policy.sandbox.hasJobs()) return false;
-  const inWorkspace = ({ folders }: CommandPart): boolean =>
-    folders?.every(
-      (folder) =>
-        findWorkspace(realPath(folder), policy.environment.home) === policy.workspace &&
-        !isBare(folder, policy.workspace),
-    ) === true;
+  const inWorkspace = (part: CommandPart): boolean => isInOwnRepository(part, policy);
   const isHarmless = (part: CommandPart): boolean =>
     part.readOnly &&
     part.paths.every(({ access }) => access !== "search") &&
@@ -49,6 +44,12 @@ export function onlyReadsRemotes({ parts, opaque }: Analysis, policy: Policy): b
     !(gitDir && holdsLink(gitDir))
   );
 }
+
+/** Whether git would use the workspace's own repository, whose config no command can change. */
+export const isInOwnRepository = ({ folders }: CommandPart, { workspace, environment }: Policy): boolean =>
+  folders?.every(
+    (folder) => findWorkspace(realPath(folder), environment.home) === workspace && !isBare(folder, workspace),
+  ) === true;
 
 /** Git takes a folder with a HEAD for a repository, and anyone could have written its config. */
 function isBare(folder: string, workspace: string): boolean {

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { type AgentKind, listAgents } from "../context/agents.ts";
+import { type AgentKind, listAgents, withModel } from "../context/agents.ts";
 import type { Extensions } from "../context/extensions.ts";
 import { ToolError } from "../core/errors.ts";
 import type { Outcome } from "../core/outcome.ts";
@@ -30,10 +30,11 @@ export function delegateTool(
       task: z.string().check(z.minLength(1)),
       agent: z.optional(z.string()),
       background: z.optional(z.boolean()),
+      model: z.optional(z.string()),
     }),
     normalize: (input) =>
       respell(input, { task: ["prompt"], agent: ["subagent_type"], background: ["run_in_background"] }),
-    async prepare({ task, agent = "explore", background }) {
+    async prepare({ task, agent = "explore", background, model }) {
       const name = agent.trim().toLowerCase();
       const kind = (await findKind(name)) ?? kinds().find((each) => each.name === CLAUDES_KINDS.get(name));
       if (!kind) throw new ToolError(`There is no agent "${agent}". The agents are: ${listAgents(kinds())}.`);
@@ -44,7 +45,7 @@ export function delegateTool(
         repeatable: true,
         parallel: sideBySide(kind),
         timeoutMs: null,
-        run: (context) => delegate(kind, task, context, background ?? kind.background ?? false),
+        run: (context) => delegate(withModel(kind, model), task, context, background ?? kind.background ?? false),
       };
     },
   });

@@ -80,3 +80,51 @@ test("/reload starts a job again once the user agrees, and /copy offers an answe
   await t.shows("2 lines");
   if (process.platform !== "darwin") expect(t.output()).toContain(btoa("make one\n  two"));
 });
+
+test("a line that commits after a switch to other settings asks first, and a lone switch does not", async (context) => {
+  const w = committed(context, { ".claude/settings.json": "{}" });
+  w.git("switch", "-qc", "side");
+  w.write({ ".claude/settings.json": "{ }" });
+  execFileSync("git", ["commit", "-qam", "side"], {
+    cwd: w.cwd,
+    env: { ...w.env, GIT_COMMITTER_DATE: "2020-01-01T00:00" },
+  });
+  w.git("switch", "-q", "main");
+  const line = "git checkout -qb other main && echo b > a.txt && git commit -qam other";
+  await w.model([bash("git switch -q side"), bash(line), say("Split.")]);
+  const t = await openAgent(w, ["--mode", "auto"], { columns: 160 });
+  await t.submit("go");
+  await t.answer(/changes \.claude\/settings\.json, which is read-only.*-qam other/s, "y");
+  await t.shows("Split.");
+  expect(w.git("diff", "--name-only", "main", "other")).toBe("a.txt\n");
+});
+
+test("a worktree is removed outside the sandbox, whole", async (context) => {
+  const w = committed(context);
+  w.git("worktree", "add", "-q", "../fix");
+  await w.model([bash("git worktree remove ../fix"), say("Removed.")]);
+  const t = await openAgent(w, ["--mode", "auto"], { columns: 160 });
+  await t.submit("go");
+  await t.answer("It will run outside the sandbox", "y");
+  await t.shows("Removed.");
+  expect([w.exists("../fix"), w.exists(".git/worktrees")]).toEqual([false, false]);
+});
+
+test("git status beside an allowed fetch asks where it would enter a submodule", async (context) => {
+  const w = committed(context);
+  w.git("update-index", "--add", "--cacheinfo", `160000,${w.git("rev-parse", "HEAD").trim()},inner`);
+  await w.model([bash("git status -s; git fetch -q")]);
+  const t = await openAgent(w, ["--allow", "bash(git fetch *)", "--allow", "bash(git status *)"], { columns: 160 });
+  await t.submit("go");
+  await t.shows("unsandboxed(git status *)");
+});
+
+test("git's looks beside an allowed fetch need no rule, except in a repository that a command could have made", async (context) => {
+  const w = committed(context, { "inner/x": "" });
+  w.git("init", "-q", "inner");
+  w.git("remote", "add", "origin", ".");
+  await w.model([bash("git status -s; git fetch -q; git log --oneline -3"), bash("git fetch -q; git -C inner status")]);
+  const t = await openAgent(w, ["--allow", "bash(git fetch *)"], { columns: 160 });
+  await t.submit("go");
+  await t.shows(/✓ bash git status.*needs your login.*git -C inner/s);
+});

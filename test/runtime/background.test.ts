@@ -52,3 +52,14 @@ test.each([
   await (await embed(w, options)).run("go");
   expect(model.requests[2].result.text).toMatch(new RegExp(`In the pond.*${why}`, "s"));
 });
+
+test.each([
+  [{ model: "haiku" }, /haiku/],
+  [{ model: "haiku", background: false }, /haiku/],
+  [{ model: "openai/gpt-5" }, /sonnet/],
+])("a call with %j runs on %s", async (input, wanted) => {
+  const w = world();
+  const model = await w.model((request) => (isChild(request) || request.step > 0 ? say("Done.") : start(input)));
+  await (await embed(w)).run("go");
+  expect(model.requests.find(isChild).body.model).toMatch(wanted);
+});

@@ -151,8 +151,8 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
     asked.add(project + digest);
     const added = listNewSince(agentHome(), project, enables);
     return {
-      enables: added.length > 0 ? added : enables,
-      unchanged: added.length > 0 ? enables.length - added.length : 0,
+      enables: added,
+      unchanged: enables.length - added.length,
       decide: (trusted) =>
         trusted ? grantTrust(agentHome(), project, digest, enables) : declineTrust(agentHome(), project, digest),
     };

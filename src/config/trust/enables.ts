@@ -6,6 +6,8 @@ import { type ClaudeHook, hookText } from "../importers/claude-hooks.ts";
 import type { Layer } from "../settings/layer.ts";
 import { snakeCase } from "../settings/readers.ts";
 
+export const NOT_SHOWN = "(not shown)";
+
 const SECRET_NAME = /(TOKEN|SECRET|KEY|PASSWORD)$/i;
 
 /** A line for each thing that these settings switch on. Nothing is shortened, since a person decides by it. */
@@ -36,7 +38,7 @@ export function describeSettings(layer: Layer): string[] {
     ...Object.entries(enabledPlugins).map(([id, isOn]) => `switch ${isOn ? "on" : "off"} the plugin ${id}`),
     ...addedDirs.map((folder) => `work in this folder too: ${folder}`),
     ...Object.entries(env).map(
-      ([name, value]) => `set for commands: ${name}=${SECRET_NAME.test(name) ? "(not shown)" : value}`,
+      ([name, value]) => `set for commands: ${name}=${SECRET_NAME.test(name) ? NOT_SHOWN : value}`,
     ),
     ...outsideImports.map((file) => `send to the model as instructions: ${file}`),
     ...(sandbox.writable ?? []).map((folder) => `let sandboxed commands write: ${folder}`),

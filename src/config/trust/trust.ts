@@ -5,6 +5,7 @@ import { realPath } from "../../lib/paths.ts";
 import type { Locations } from "../home.ts";
 import { findMainCheckout } from "../main-checkout.ts";
 import { readStored, writeStored } from "../stored.ts";
+import { NOT_SHOWN } from "./enables.ts";
 import { readProject, type TrustRequest } from "./project.ts";
 
 export type { TrustRequest };
@@ -28,10 +29,10 @@ export const wasDeclined = (agentHome: string, workspace: string, digest: string
 export const grantTrust = (agentHome: string, workspace: string, digest: string, enables: string[] = []): void =>
   decide(agentHome, workspace, digest, "granted", enables.map(sha256));
 
-/** Those of these lines that the last grant did not cover. Empty if that cannot be told. */
+/** Those of these lines that the last grant did not cover. One that leaves out a value may have changed unseen. */
 export function listNewSince(agentHome: string, workspace: string, enables: string[]): string[] {
   const { items } = readRecord(agentHome, workspace) ?? {};
-  return Array.isArray(items) ? enables.filter((line) => !items.includes(sha256(line))) : [];
+  return enables.filter((line) => !Array.isArray(items) || !items.includes(sha256(line)) || line.endsWith(NOT_SHOWN));
 }
 
 export const declineTrust = (agentHome: string, workspace: string, digest: string): void =>

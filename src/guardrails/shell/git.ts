@@ -54,7 +54,7 @@ function changing(call: Invocation): CommandEffects {
   if (name === "mv") return copy(["delete"])(call);
   if (name === "rm") return { uses: findUses(place, parsed.operands, has(parsed, "--cached") ? "list" : "delete") };
   if (name === "checkout" || name === "restore") return { uses: restored(call) };
-  if (name === "worktree" && verb?.value === "add")
+  if (name === "worktree" && /^(add|remove)$/.test(verb?.value ?? ""))
     return { uses: findUses(place, parseFlags(rest, "-bB= --reason=").operands.slice(0, 1), "write") };
   if (name === "rebase" && text) return { script: { text: everyExec(parsed), place: lost(place) } };
   if (name === "bisect" && verb?.value === "run") return { commands: [{ words: rest, place }] };

@@ -27,6 +27,7 @@ const OPEN_ENDED_ONLINE = toSteps([
   "gh issue view|list|status|create",
   "gh run view|list|watch",
   "git fetch origin|upstream",
+  "git push -u origin",
 ]);
 
 function toSteps(rows: string[]): string[][][] {

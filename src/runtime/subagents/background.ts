@@ -2,7 +2,7 @@
 // again from where their own journals end.
 
 import path from "node:path";
-import { type AgentKind, worksBesideOthers } from "../../context/agents.ts";
+import { type AgentKind, withModel, worksBesideOthers } from "../../context/agents.ts";
 import { errorMessage } from "../../core/errors.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import type { ApprovalHandler } from "../../core/permissions.ts";
@@ -38,7 +38,7 @@ export async function delegateInBackground(
   if (!obstacle) {
     const text =
       "It runs in the background, and its report will come as a message. Go on meanwhile, or end your turn to wait for it.";
-    return { text, summary: "in the background", background: { kind: kind.name, task } };
+    return { text, summary: "in the background", background: { kind: kind.name, task, model: kind.model } };
   }
   const outcome = await delegate(agent, kind, task, context);
   return { ...outcome, text: `${outcome.text}\n\n[It did not run in the background, since ${obstacle}.]` };
@@ -51,12 +51,12 @@ export function openBackgroundAgents(agent: Agent, runSignal: AbortSignal): Back
   const reports = new Map<string, Outcome>();
   let wake = (): void => {};
 
-  async function work(callId: string, name: string, task: string): Promise<void> {
+  async function work(callId: string, name: string, task: string, model?: string): Promise<void> {
     const signal = AbortSignal.any([runSignal, controller.signal]);
     try {
       const kind = agent.tools.extensions.kinds().find((each) => each.name === name && worksBesideOthers(each));
       if (!kind) throw new Error(`There is no longer an agent "${name}" that can work in the background.`);
-      reports.set(callId, await delegate(agent, kind, task, { callId, signal, approver: refuse }));
+      reports.set(callId, await delegate(agent, withModel(kind, model), task, { callId, signal, approver: refuse }));
     } catch (error) {
       if (!signal.aborted) reports.set(callId, { text: `It failed: ${errorMessage(error)}` });
     }
@@ -76,8 +76,8 @@ export function openBackgroundAgents(agent: Agent, runSignal: AbortSignal): Back
         const outcome = reports.get(callId);
         if (outcome) report(callId, task, outcome);
       }
-      for (const [callId, { kind, task }] of journal.state.conversation.work.background)
-        if (!running.has(callId) && running.size < SIDE_BY_SIDE) running.set(callId, work(callId, kind, task));
+      for (const [callId, { kind, task, model }] of journal.state.conversation.work.background)
+        if (!running.has(callId) && running.size < SIDE_BY_SIDE) running.set(callId, work(callId, kind, task, model));
     },
     areWorking: () => running.size > 0,
     waitForOne: () =>

@@ -26,7 +26,13 @@ export async function askForTrust(ask: Stage["ask"], { enables, unchanged, decid
       ...wrap(style.dim("They came with the project, and stay off until you trust them:"), width),
       "",
       ...enables.flatMap((line) => marked(style.dim("•"), escapeControls(line), width)),
-      ...(unchanged > 0 ? marked(" ", style.dim(`and ${unchanged} that you have trusted before`), width) : []),
+      ...(unchanged > 0
+        ? marked(
+            " ",
+            style.dim(`${enables.length ? "and" : "Nothing new, only"} ${unchanged} that you have trusted before`),
+            width,
+          )
+        : []),
     ],
     choices: [
       { hotkey: "y", label: "Trust them", detail: "until they change", value: true },
