@@ -44,11 +44,11 @@ export function findGitObstacle(parts: CommandPart[], policy: Policy): string | 
   if (commits && git(workspace, ["config", "--bool", "commit.gpgsign"])?.toString().trim() === "true")
     return "signs a commit, and your key is hidden from the sandbox";
 
-  const takesEdits = runs(/^git stash( (push|save|-)(?!.* -- )|$)/) || (commits && runs(SWITCHES));
+  const takesEdits = runs(/^git (stash( (push|save|-)(?!.* -- )|$)|reset .*--hard)/) || (commits && runs(SWITCHES));
   const [file] = [
     ...(takesEdits ? listEditedSettings(git, workspace) : []),
     ...(runs(/^git stash (pop|apply)\b/) ? listChanged(look, "refs/stash^", "refs/stash") : []),
-    ...listSwitched(here, look),
+    ...listSwitched(here, look, (name) => git(workspace, ["rev-parse", "--quiet", "--verify", name]) !== undefined),
   ];
   return file && `changes ${file}, which is read-only in the sandbox`;
 }
@@ -56,22 +56,27 @@ export function findGitObstacle(parts: CommandPart[], policy: Policy): string | 
 const listChanged = (look: Look, ...commits: string[]): string[] =>
   look("diff-tree", "-r", "--name-only", "-z", ...commits);
 
+/** The names among a command's words that may be commits. */
+function listTargets(words: string[]): string[] {
+  if (words.some((word) => /^--(continue|abort|skip)$/.test(word))) return ["ORIG_HEAD"];
+  return words.slice(2).flatMap((word) => (word === "-" ? "@{-1}" : /^[\w@]/.test(word) ? word : []));
+}
+
 /** The settings files that a move to another commit has to change, unless the agent can do that afterwards. */
-function listSwitched(parts: CommandPart[], look: Look): string[] {
+function listSwitched(parts: CommandPart[], look: Look, isCommit: (name: string) => boolean): string[] {
   const changing = parts.filter(({ readOnly }) => !readOnly);
+  const moves = changing.filter(({ text }) => SWITCHES.test(text));
   const since = `--since=@${Math.floor(performance.timeOrigin / 1000)}`;
-  const targets = changing
-    .filter(({ text }) => SWITCHES.test(text))
-    .flatMap(({ words = [] }) =>
-      words
-        .slice(2)
-        .flatMap((word) => (/^(-$|[\w@])/.test(word) ? { verb: words[1], name: word.replace(/^-$/, "@{-1}") } : [])),
-    );
-  return targets.slice(0, MAX_TARGETS).flatMap(({ verb, name }) => {
+  const targets = moves.flatMap(({ words = [] }) => listTargets(words).map((word) => ({ verb: words[1], word })));
+  return targets.slice(0, MAX_TARGETS).flatMap(({ verb, word }) => {
+    const isSwitch = verb === "checkout" || verb === "switch";
+    // Git makes a branch that only the remote has.
+    const name = isSwitch && !isCommit(word) ? `origin/${word}` : word;
     if (verb === "cherry-pick" || verb === "revert") return listChanged(look, `${name}^`, name);
-    if (verb === "merge") return listChanged(look, "--merge-base", "HEAD", name);
+    if (verb === "merge" && moves.length === 1) return listChanged(look, "--merge-base", "HEAD", name);
     const changed = listChanged(look, "HEAD", name);
-    const isAlone = changing.length === 1 && verb !== "rebase";
-    return changed.length > 0 && isAlone && look("rev-list", "-1", since, name).length === 0 ? [] : changed;
+    // Only a switch goes on past a file that it cannot change.
+    const mayBeMended = changed.length > 0 && isSwitch && changing.length === 1;
+    return mayBeMended && look("rev-list", "-1", since, name).length === 0 ? [] : changed;
   });
 }

@@ -1,6 +1,7 @@
 // A worktree on a branch of the user's own. It is no task: git is free there, and nothing merges or drops it.
 import fs from "node:fs";
 import { findMainCheckout } from "../config/main-checkout.ts";
+import type { Settings } from "../config/settings/settings.ts";
 import type { Environment } from "../core/environment.ts";
 import { UsageError } from "../core/errors.ts";
 import type { Flags } from "../core/options.ts";
@@ -9,7 +10,7 @@ import { openSession } from "../session/open.ts";
 import { resolveOptions } from "../session/options.ts";
 import { findProjectPaths } from "../session/paths.ts";
 import { makeCheckout } from "../workspace/checkouts/checkout.ts";
-import { findCommit, openGit } from "../workspace/checkouts/git.ts";
+import { findCommit, type Git, openGit } from "../workspace/checkouts/git.ts";
 import { repositoryAt } from "../workspace/root.ts";
 import { listCopied, listSetup, runAll } from "./prepare.ts";
 import { worktreePath } from "./worktree.ts";
@@ -34,12 +35,20 @@ export async function findNamedWorktree(
     .find((folder) => fs.existsSync(folder));
 }
 
-/** Makes one for the branch, which starts at HEAD unless the repository or a remote has it already. */
+/** As in Claude Code, new work starts from the remote's default branch, so that it holds none of the current one's commits. */
+async function chooseBase(git: Git, { worktreeFromHead }: Settings): Promise<string> {
+  const { stdout: named } = await git.attempt(["symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD"]);
+  for (const name of worktreeFromHead ? [] : [named, "origin/main", "origin/master"])
+    if (name && (await findCommit(git, name))) return name;
+  return "HEAD";
+}
+
+/** Makes one for the branch. `base` is where that starts, if neither the repository nor a remote had it. */
 export async function addNamedWorktree(
   name: string,
   flags: Flags,
   environment: Environment,
-): Promise<{ worktree: string; warning?: string }> {
+): Promise<{ worktree: string; base?: string; warning?: string }> {
   const { workspace } = findProjectPaths(flags.cwd, environment.home);
   const { variables } = environment;
   const git = openGit(workspace, variables);
@@ -49,11 +58,12 @@ export async function addNamedWorktree(
   const main = findMainCheckout(workspace);
   const worktree = worktreePath(environment, `${name.replaceAll("/", "-")}-${sha256(main + name).slice(0, 6)}`, main);
   const known = await git.run(["for-each-ref", `refs/heads/${name}`, `refs/remotes/*/${name}`]);
+  const base = known ? undefined : await chooseBase(git, settings);
   const added = await git.attempt([
     "worktree",
     "add",
     "--quiet",
-    ...(known ? [worktree, name] : ["-b", name, worktree]),
+    ...(base ? ["--no-track", "-b", name, worktree, base] : [worktree, name]),
   ]);
   if (added.code !== 0)
     throw new UsageError(`Git made no worktree for ${name}. Choose another name, or mend this: ${added.stderr.trim()}`);
@@ -63,12 +73,12 @@ export async function addNamedWorktree(
     patterns: [...listCopied(settings), LOCAL_INSTRUCTIONS],
   };
   await makeCheckout({ from: workspace, to: worktree, variables }, files, new AbortController().signal);
-  if (settings.worktree.setup === undefined) return { worktree };
+  if (settings.worktree.setup === undefined) return { worktree, base };
   const session = await openSession({
     flags: { ...flags, cwd: worktree, unattended: true },
     environment,
     use: "inspect",
   });
   const failure = await runAll(session, listSetup({ settings })).finally(session.close);
-  return { worktree, warning: failure && `The set-up command ${failure}` };
+  return { worktree, base, warning: failure && `The set-up command ${failure}` };
 }

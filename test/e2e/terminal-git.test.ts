@@ -128,3 +128,48 @@ test("git's looks beside an allowed fetch need no rule, except in a repository t
   await t.submit("go");
   await t.shows(/✓ bash git status.*needs your login.*git -C inner/s);
 });
+
+/** The remote's `side` has other settings, from long ago. */
+function withRemoteSettings(context) {
+  const w = committed(context, { ".claude/settings.json": "{}" });
+  w.git("clone", "-q", ".", "../remote");
+  w.git("-C", "../remote", "switch", "-qc", "side");
+  writeTree(`${w.root}/remote`, { ".claude/settings.json": "{ }", "a.txt": "side" });
+  const env = { ...w.env, GIT_COMMITTER_DATE: "2020-01-01T00:00" };
+  execFileSync("git", ["commit", "-qam", "side"], { cwd: `${w.root}/remote`, env });
+  w.git("remote", "add", "-f", "origin", "../remote");
+  return w;
+}
+
+test.for(["git reset -q --hard origin/side", "git rebase -q origin/side", "git checkout -q side && git merge main"])(
+  "%s across other settings runs outside, and leaves a clean tree",
+  async (line, context) => {
+    const w = withRemoteSettings(context);
+    await w.model([bash(line), say("Moved.")]);
+    const t = await openAgent(w, ["--mode", "auto"], { columns: 200 });
+    await t.submit("go");
+    await t.answer("It will run outside the sandbox", "y");
+    await t.shows("Moved.");
+    expect([w.read("a.txt"), w.git("status", "--short")]).toEqual(["side", ""]);
+  },
+);
+
+test("in a script such a reset is said to have stopped half-way", async (context) => {
+  const w = withRemoteSettings(context);
+  const model = await w.model([bash("git reset -q --hard origin/side"), say("Stuck.")]);
+  await w.run(["--allow", "bash(git reset *)", "go"]);
+  expect(model.requests[1].result.text).toContain("stopped half-way");
+});
+
+test.for([
+  [{}, "start"],
+  [{ worktree: { baseRef: "head" } }, "mine"],
+])("with %j, a named worktree's branch starts at the commit %s", async ([settings, subject], context) => {
+  const w = withRemoteSettings(context);
+  w.git("remote", "set-head", "origin", "main");
+  w.git("commit", "-q", "--allow-empty", "-m", "mine");
+  writeTree(w.home, { ".claude/settings.json": settings });
+  await w.model([]);
+  await (await openAgent(w, ["-w", "fix/it"])).shows("The branch is new");
+  expect(w.git("log", "-1", "--format=%s", "fix/it")).toBe(`${subject}\n`);
+});

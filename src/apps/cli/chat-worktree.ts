@@ -61,7 +61,8 @@ export async function inNamedWorktree(
   const { cwd, workspace } = findProjectPaths(flags.cwd, environment.home);
   const found = await findNamedWorktree(name, workspace, environment);
   if (!found) inform(`Making a worktree for the branch ${name}. Your uncommitted changes stay here.`);
-  const { worktree, warning } = found ? { worktree: found } : await addNamedWorktree(name, flags, environment);
+  const { worktree, base, warning } = found ? { worktree: found } : await addNamedWorktree(name, flags, environment);
+  if (base) inform(`The branch is new, and starts at ${base}${base === "HEAD" ? "" : " as it was last fetched"}.`);
   if (warning) inform(`Warning: ${warning}`);
   const folder = path.join(worktree, path.relative(workspace, cwd));
   try {

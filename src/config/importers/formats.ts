@@ -5,7 +5,7 @@ import { isObject } from "../../lib/json.ts";
 import { type Field, items, members, remark } from "../json.ts";
 import { readFields, serversIn } from "../servers.ts";
 import { EDITOR_MODES, type Layer } from "../settings/layer.ts";
-import { flag, table, text } from "../settings/readers.ts";
+import { choice, flag, table, text } from "../settings/readers.ts";
 import { folded, nearMiss } from "../settings/spelling.ts";
 import { importHooks } from "./claude-hooks.ts";
 import { addPermissions, importPermissions } from "./claude-permissions.ts";
@@ -40,7 +40,7 @@ const INSTEAD = new Map([
 ]);
 
 /** A fault in one of these leaves nobody less protected. */
-const HARMLESS = ["language", "outputstyle", "attribution", "enabledplugins"];
+const HARMLESS = ["language", "outputstyle", "attribution", "enabledplugins", "worktree"];
 
 const CLAUDE_MODEL = /^(opus|sonnet|haiku|fable|claude-[\w.-]+)(\[1m\])?$/i;
 
@@ -73,6 +73,7 @@ export function importClaudeSettings(root: Field, anchor: string, isUsers = fals
         layer.claudeMemory = { ...layer.claudeMemory, enabled: flag(field) };
       else if (key === "automemorydirectory" && isUsers)
         layer.claudeMemory = { ...layer.claudeMemory, folder: text(field) };
+      else if (key === "worktree") Object.assign(layer, importWorktree(field, ignored));
       else if (key === "enabledplugins") layer.enabledPlugins = table(flag)(field);
       else if (key === "disableallhooks") found.disablesHooks = field.node.value === true;
       else if (key === "disabledmcpjsonservers") found.disabledServers = items(field).map(({ node }) => node.value);
@@ -93,6 +94,15 @@ const readAttribution = (block: Field): Layer["attribution"] =>
   Object.fromEntries(
     Object.entries(readFields(block)).filter(([key, value]) => /^(commit|pr)$/.test(key) && typeof value === "string"),
   );
+
+function importWorktree(block: Field, ignored: string[]): Pick<Layer, "worktreeFromHead"> {
+  const layer: Pick<Layer, "worktreeFromHead"> = {};
+  for (const [key, field] of members(block)) {
+    if (folded(key) === "baseref") layer.worktreeFromHead = choice(["fresh", "head"])(field) === "head";
+    else ignored.push(remark(field, "is not honoured."));
+  }
+  return layer;
+}
 
 function importStatusLine(block: Field, ignored: string[]): Pick<Layer, "statusLine"> {
   const { command, refreshInterval } =

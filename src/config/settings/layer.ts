@@ -112,6 +112,7 @@ export interface Layer {
   /** By `name@marketplace`. */
   enabledPlugins?: Record<string, boolean>;
   plugin?: Plugin;
+  worktreeFromHead?: boolean;
   claudeMemory?: { enabled?: boolean; folder?: string };
 }
 

@@ -89,6 +89,8 @@ export interface Settings {
   outputStyle?: string;
   attribution: Attribution;
   plugins: Plugin[];
+  /** Whether a named worktree's new branch starts at HEAD, and not at the remote's default branch. */
+  worktreeFromHead?: boolean;
   /** Whether Claude Code's memory is on, and where it is if the user has moved it. */
   claudeMemory: NonNullable<Layer["claudeMemory"]>;
 }
@@ -204,6 +206,7 @@ function merge(
     addedDirs: all((layer) => layer.addedDirs),
     commandRules: Object.fromEntries(all((layer) => Object.entries(layer.commandRules ?? {}))),
     claudeMemory: Object.assign({}, ...layers.map(({ claudeMemory }) => claudeMemory)),
+    worktreeFromHead: last("worktreeFromHead"),
     language: last("language"),
     outputStyle: last("outputStyle"),
     attribution: Object.assign({}, ...layers.map(({ attribution }) => attribution)),

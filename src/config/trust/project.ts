@@ -113,12 +113,14 @@ function withoutExtras({ enabledPlugins, claudeHooks = [], ...rest }: Layer): La
 }
 
 function combineHarmless(files: ImportedFile[]): Layer {
-  const last = <Key extends keyof Layer>(key: Key): Layer[Key] => files.findLast(({ layer }) => layer[key])?.layer[key];
+  const last = <Key extends keyof Layer>(key: Key): Layer[Key] =>
+    files.findLast(({ layer }) => layer[key] !== undefined)?.layer[key];
   return {
     language: last("language"),
     outputStyle: last("outputStyle"),
     editorMode: last("editorMode"),
     claudeMemory: last("claudeMemory"),
+    worktreeFromHead: last("worktreeFromHead"),
     attribution: Object.assign({}, ...files.map(({ layer }) => layer.attribution)),
   };
 }

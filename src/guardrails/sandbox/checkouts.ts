@@ -113,6 +113,10 @@ export function describeStuck(output: string, updates: Update[]): string[] {
     .map(([, name = ""]) => name)
     .filter((name) => !updates.some(({ file }) => file.endsWith(`/${name}`)));
   if (names.length === 0) return [];
+  if (/^(fatal: Could not reset index|error: could not detach HEAD)/m.test(output))
+    return [
+      `Git stopped half-way, since it cannot change ${names[0]} in the sandbox. Other files may have changed already, so look at git status before you go on. This command needs sandbox: false.`,
+    ];
   const mend = `git restore -- ${[...new Set(names)].map(shellWord).join(" ")}`;
   return [
     `Git cannot change protected files in the sandbox, so they keep their old content and show as modified. Do not commit that. Bring them in line with \`${mend}\`, which asks the user.`,
