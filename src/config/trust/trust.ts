@@ -31,7 +31,7 @@ export const grantTrust = (agentHome: string, workspace: string, digest: string,
 
 /** Those of these lines that the last grant did not cover. One that leaves out a value may have changed unseen. */
 export function listNewSince(agentHome: string, workspace: string, enables: string[]): string[] {
-  const { items } = readRecord(agentHome, workspace) ?? {};
+  const { items } = readRecord(agentHome, workspace) ?? readRecord(agentHome, findMainCheckout(workspace)) ?? {};
   return enables.filter((line) => !Array.isArray(items) || !items.includes(sha256(line)) || line.endsWith(NOT_SHOWN));
 }
 

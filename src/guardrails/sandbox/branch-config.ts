@@ -3,18 +3,22 @@
 import type { Git } from "./git.ts";
 
 const TRACKS = /^branch '(\w[\w./+-]*)' set up to track '(\w[\w./+-]*)'/im;
+/** With `-q`, only the command tells. */
+const MAKES = /\bgit (?:checkout|switch) (?:-q )?-q?[bc] (\w[\w./+-]*) (\w[\w./+-]*)/;
 const DELETED = /^Deleted branch (\w[\w./+-]*) /gm;
 const MAX_BRANCHES = 50;
 
 /** Gives what to tell the model. */
-export function mendBranchConfig(git: Git, root: string, output: string): string[] {
+export function mendBranchConfig(git: Git, root: string, command: string, output: string): string[] {
   if (!output.includes("could not write config file")) return [];
-  const done = [...setUpstream(git, root, output), ...forgetDeleted(git, root, output)];
+  const done = [
+    ...setUpstream(git, root, TRACKS.exec(output) ?? MAKES.exec(command) ?? []),
+    ...forgetDeleted(git, root, output),
+  ];
   return done.map((what) => `Git cannot write its config in the sandbox, so the agent has now ${what}.`);
 }
 
-function setUpstream(git: Git, root: string, output: string): string[] {
-  const [, branch, upstream] = TRACKS.exec(output) ?? [];
+function setUpstream(git: Git, root: string, [, branch, upstream]: string[]): string[] {
   if (!branch || git(root, ["config", "--get", `branch.${branch}.remote`])) return [];
   const isSet = git(root, ["branch", "--quiet", `--set-upstream-to=refs/remotes/${upstream}`, branch]);
   return isSet ? [`made ${branch} track ${upstream}`] : [];

@@ -119,7 +119,7 @@ export async function openSandbox(options: SandboxOptions, backend: Backend): Pr
         const explained = [
           ...updates.map(applyUpdate),
           ...describeStuck(output, updates),
-          ...(mayConfigure ? mendBranchConfig(git, options.workspace, output) : []),
+          ...(mayConfigure ? mendBranchConfig(git, options.workspace, command, output) : []),
           // A job is looked at many times, and has no exit code until the last.
           ...((exit !== null && backend.describeMissed?.(command, output)) || []),
         ];

@@ -90,6 +90,8 @@ test("a branch that was fetched outside the sandbox checks out clean, with its u
   const { notes } = await run("git checkout -q main && git branch -D side");
   expect(notes.join()).not.toContain("may be the cause");
   expect(read(`${world.workspace}/.git/config`)).not.toContain('branch "side"');
+  await run("git checkout -q -b quiet origin/side");
+  expect(git(world.workspace, "status", "--short", "--branch")).toBe("## quiet...origin/side\n");
 });
 
 test("a remote's ref that a command wrote brings in no settings after a fetch, and the model is told what is stale", async (context) => {
