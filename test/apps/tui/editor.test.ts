@@ -15,7 +15,8 @@ import { scratch, until, writeTree } from "../../support/scratch.ts";
 
 const [UP, DOWN] = ["\x1b[A", "\x1b[B"];
 const same = (text) => text;
-const commands = ["model", "mode", "help"].map((name) => ({ name, description: "" }));
+const names = ["model", "mode", "help", "commit-kit:clean", "commit-kit:commit-push", "commit-kit:commit"];
+const commands = names.map((name) => ({ name, description: "" }));
 
 function open(cwd = "/") {
   const pastes = createPastes();
@@ -86,6 +87,12 @@ describe("the editor", () => {
     const { type, text } = open();
     expect(type("/mode", "\r")).toBe(false);
     expect(text()).toBe("/mode");
+  });
+
+  test("takes the last part of a plugin's command for that command, before any that only starts alike", () => {
+    const { type, text } = open();
+    type("/commit", "\r");
+    expect(text().trim()).toBe("/commit-kit:commit");
   });
 
   test("completes a file, and quotes a name with a space", async () => {

@@ -44,7 +44,8 @@ export function suggestCommands(
   query: string,
   commands: { name: string; description: string; argumentHint?: string }[],
 ): Suggestion[] {
-  const place = (name: string): number => (name === query ? 0 : name.startsWith(query) ? 1 : 2);
+  const place = (name: string): number =>
+    [name === query, name.endsWith(`:${query}`), name.startsWith(query), true].indexOf(true);
   return commands
     .filter(({ name }) => `:${name}`.includes(`:${query}`))
     .filter(({ name }, index, all) => all.findIndex((first) => first.name === name) === index)
