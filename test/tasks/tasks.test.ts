@@ -127,7 +127,8 @@ test.each([
 ])("installed packages and ignored lockfiles come along, given %j: %s", async (worktree, isCopied) => {
   const w = repository({ ".gitignore": "node_modules\npackage-lock.json\n.venv\n", "app/a.txt": "a\n" });
   const packages = ["node_modules/x/index.js", "app/node_modules/y/index.js"];
-  w.write(Object.fromEntries([...packages, "package-lock.json", ".venv/pyvenv.cfg"].map((name) => [name, "1"])));
+  const venv = [".venv/pyvenv.cfg", ".venv/.lock", ".venv/lib/site-packages/x/vendor/y.py"];
+  w.write(Object.fromEntries([...packages, "package-lock.json", ...venv].map((name) => [name, "1"])));
   w.settings({ worktree });
   await w.model(obedient);
   const task = await w.begin("$ echo b > b.txt");

@@ -44,10 +44,22 @@ async function fillWorktree({ from, to, variables }: Checkout, files: NamedFiles
   const input = await origin.run(["ls-files", "-z", "--others", "--ignored", "--directory", ...wanted]);
   // Any other file would become part of the worktree's change.
   const { stdout } = await origin.attempt(["check-ignore", "-z", "--stdin"], { input });
-  for (const name of splitNames(stdout)) {
+  const names = new Set(splitNames(stdout));
+  for (const name of names) {
+    // A lockfile or a `vendor` folder may lie in a virtual environment, and a piece of one stops uv from making its own.
+    const mark = findVenvMark(from, name);
+    if (mark && !names.has(mark)) continue;
     await removeCheckout(path.resolve(to, name));
     await copyFiles(path.resolve(from, name), path.resolve(to, name), signal);
   }
+}
+
+/** The `pyvenv.cfg` of the virtual environment that a path lies in. */
+function findVenvMark(root: string, name: string): string | undefined {
+  const folder = path.dirname(name);
+  if (folder === ".") return undefined;
+  const mark = `${folder}/pyvenv.cfg`;
+  return fs.existsSync(path.join(root, mark)) ? mark : findVenvMark(root, folder);
 }
 
 /** Copies a file or a folder of one checkout into another, with its links, modes and times. */
