@@ -69,6 +69,16 @@ test("a running command shows its latest output, and Ctrl+O more of it", async (
   await t.shows("row-1.");
 });
 
+test("output that was redrawn shows its last state, and whatever else it wrote over", async () => {
+  const w = world();
+  w.write({ "out.txt": "Rebasing 10%\r      \rcovered\rRebased.\n" });
+  await w.model([say("unused")]);
+  const t = await openAgent(w);
+  await t.submit("!cat out.txt");
+  await t.shows(/│ covered\s+│ Rebased\./);
+  expect(t.text()).not.toMatch(/␍|10%/);
+});
+
 test("a retry counts down, and Esc ends the wait", async () => {
   const w = world();
   await w.model([{ status: 429, message: "Slow down", headers: { "retry-after": "300" } }]);

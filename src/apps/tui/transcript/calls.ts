@@ -3,6 +3,7 @@ import { unmarkUntrusted } from "../../../guardrails/untrusted.ts";
 import { formatDuration, plural } from "../../../lib/text/format.ts";
 import { escapeControls, oneLine } from "../../../lib/text/strings.ts";
 import { EXPAND_COMMAND } from "../../../tools/skill.ts";
+import { dropRedrawn } from "../../../workspace/commands/condense/progress.ts";
 import { cut, dotted, GUTTER, indent, marked } from "../lines.ts";
 import { diffStat, renderDiff } from "../render/diff.ts";
 import { style } from "../render/style.ts";
@@ -20,7 +21,10 @@ const ADVICE = /^\[(Condensed: left out|Running as job \d|The user moved it to t
 
 const quoted = (line: string): string => `  ${style.dim("│")} ${line}`;
 const quotedWidth = (width: number): number => width - 2 * GUTTER;
-const splitLines = (text: string): string[] => (text.trim() ? text.trimEnd().split(/\r?\n/) : []);
+/** What a program wrote over, other than its progress, gets a row of its own, so that nothing can be hidden that way. */
+const splitRedrawn = (line: string): string[] =>
+  line.includes("\r") ? (dropRedrawn(line).match(/[^\r]+/g) ?? []) : [line];
+const splitLines = (text: string): string[] => (text.trim() ? text.trimEnd().split(/\r?\n/).flatMap(splitRedrawn) : []);
 
 const moreLines = (count: number, width: number): string =>
   cut(style.dim(`  … ${plural(count, "more line")} · ctrl+o`), width);
