@@ -20,8 +20,10 @@ function read(file: string, wanted: (size: number) => number): FileStart | undef
     if (!stats.isFile()) throw new Error("it is not a regular file");
     // Non-blocking, in case a pipe has just taken the file's place.
     fd = fs.openSync(file, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
-    const buffer = Buffer.alloc(wanted(stats.size));
-    return { bytes: buffer.subarray(0, fs.readSync(fd, buffer)), size: stats.size };
+    // Another process may have replaced the file since, with a longer one.
+    const { size } = fs.fstatSync(fd);
+    const buffer = Buffer.alloc(wanted(size));
+    return { bytes: buffer.subarray(0, fs.readSync(fd, buffer)), size };
   } catch (error) {
     if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return undefined;
     throw new UsageError(`Cannot read ${file}: ${errorMessage(error)}. Put a readable file there, or remove it.`);
