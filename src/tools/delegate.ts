@@ -12,7 +12,7 @@ const CLAUDES_KINDS = new Map([
   ["plan", "explore"],
 ]);
 
-/** `delegate` runs the sub-agent. `sideBySide` says whether those that edit nothing may run together here. */
+/** `delegate` runs the sub-agent. `sideBySide` says whether several of a kind may run together here. */
 export function delegateTool(
   { kinds, findKind }: Pick<Extensions, "kinds" | "findKind">,
   sideBySide: (kind: AgentKind) => boolean,
@@ -36,7 +36,8 @@ export function delegateTool(
       respell(input, { task: ["prompt"], agent: ["subagent_type"], background: ["run_in_background"] }),
     async prepare({ task, agent = "explore", background, model }) {
       const name = agent.trim().toLowerCase();
-      const kind = (await findKind(name)) ?? kinds().find((each) => each.name === CLAUDES_KINDS.get(name));
+      const standIn = kinds().find((each) => each.name === CLAUDES_KINDS.get(name));
+      const kind = (await findKind(name)) ?? (standIn && { ...standIn, isClaudes: true });
       if (!kind) throw new ToolError(`There is no agent "${agent}". The agents are: ${listAgents(kinds())}.`);
       return {
         effect: { kind: "none" },

@@ -6,14 +6,14 @@ import { world } from "../support/world.ts";
 const NAMES = ["heron", "crane"];
 
 /** Two reviewers with a shell. Neither gets its command until both have asked, so they must be running together. */
-async function review(commandFor, tools = "tools: Read, Grep, Bash\n") {
+async function review(commandFor, tools = "tools: Read, Grep, Bash\n", input = { agent: "critic" }) {
   const w = world({ ".claude/agents/critic.md": `---\ndescription: Judges\n${tools}---\nBe harsh.` });
   const both = deferred();
   let waiting = 0;
   await w.model(async ({ headers, body, text }) => {
     const isFirst = body.messages.length === 1;
     if (headers["x-agent-purpose"] !== "delegate")
-      return isFirst ? useAll(...NAMES.map((task) => ["delegate", { agent: "critic", task }])) : say("Judged.");
+      return isFirst ? useAll(...NAMES.map((task) => ["delegate", { ...input, task }])) : say("Judged.");
     if (!isFirst) return say("Fine.");
     if (++waiting === 2) both.resolve();
     await both.promise;
@@ -29,6 +29,14 @@ test.each([undefined, ""])("reviewers work side by side, and each change is that
   const reports = session.all("outcome").map(({ text }) => /It changed: (.*)/.exec(text)?.[1]);
   expect(reports.toSorted()).toEqual(["crane.txt", "heron.txt"]);
 });
+
+test.each([false, true])(
+  "Claude Code's general-purpose agents work side by side, background: %s",
+  async (background) => {
+    const w = await review((name) => `echo > ${name}.txt`, "", { agent: "general-purpose", background });
+    expect((await w.run(["--mode", "full", "go"])).changed_files.toSorted()).toEqual(["crane.txt", "heron.txt"]);
+  },
+);
 
 test("both commands wait for one approval, and run once after it", async () => {
   const w = await review((name) => `echo ${name} >> log.txt`);

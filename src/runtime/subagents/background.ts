@@ -30,7 +30,8 @@ export async function delegateInBackground(
   const { mode, budget } = agent.journal.options;
   const { steps, tokens, cost } = budget;
   const obstacle =
-    (!worksBesideOthers(kind) && "it may write, and you could undo each other's work") ||
+    (!worksBesideOthers(kind) &&
+      "it may write, and you could undo each other's work. For tasks that share no file, agent general-purpose runs beside others") ||
     (!kind.readOnly && ["ask", "edit"].includes(mode) && `in ${mode} mode it may need the user's approval`) ||
     (agent.role.depth > 0 && "you are a sub-agent yourself") ||
     // The two could each spend what the other counts on.
@@ -54,8 +55,10 @@ export function openBackgroundAgents(agent: Agent, runSignal: AbortSignal): Back
   async function work(callId: string, name: string, task: string, model?: string): Promise<void> {
     const signal = AbortSignal.any([runSignal, controller.signal]);
     try {
-      const kind = agent.tools.extensions.kinds().find((each) => each.name === name && worksBesideOthers(each));
-      if (!kind) throw new Error(`There is no longer an agent "${name}" that can work in the background.`);
+      const kind = agent.tools.extensions.kinds().find((each) => each.name === name);
+      // `work` gets here only when it was asked for as `general-purpose`.
+      if (!kind || !(name === "work" || worksBesideOthers(kind)))
+        throw new Error(`There is no longer an agent "${name}" that can work in the background.`);
       reports.set(callId, await delegate(agent, withModel(kind, model), task, { callId, signal, approver: refuse }));
     } catch (error) {
       if (!signal.aborted) reports.set(callId, { text: `It failed: ${errorMessage(error)}` });
