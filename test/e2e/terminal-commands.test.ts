@@ -5,6 +5,20 @@ import { FULL, world } from "../support/world.ts";
 
 const write = (file) => use("write", { path: file, content: `in ${file}\n` });
 
+test("/diff uncommitted shows what git would commit, and stages nothing", async () => {
+  const w = world({ "old.txt": "before\n" });
+  w.git("add", "-A");
+  w.git("commit", "-qm", "Start");
+  await w.model([say("unused")]);
+  const t = await openAgent(w);
+  await turn(t, "/diff uncommitted", "Nothing is uncommitted.");
+  w.write({ "old.txt": "after\n", "né.txt": "fresh\n" });
+  await turn(t, "/diff", /changed nothing.*See also \/diff\s+uncommitted/s);
+  await turn(t, "/diff uncommitted", /2 files.*né\.txt.*\+ fresh.*old\.txt.*\+ after/s);
+  await turn(t, "/diff main", "Use /diff or");
+  expect(w.git("diff", "--cached")).toBe("");
+});
+
 test("the commands that only report", async () => {
   const w = world({ "package.json": { scripts: { test: "node test.js" } } });
   await w.model([write("a.txt"), use("notes", { section: "facts", text: "port is 8123" }), say("Done.")]);

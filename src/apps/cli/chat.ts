@@ -258,6 +258,8 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
       return statusLine && { refreshInterval: statusLine.refreshInterval, run };
     },
     branch: () => currentBranch(openWorkspace()),
+    diffUncommitted: async () =>
+      (await import("../../workspace/checkouts/working-tree.ts")).diffUncommitted(openWorkspace(), process.env),
     notify: () => opened().settings.notify,
     prefersVim: () => opened().settings.editorMode === "vim",
   };

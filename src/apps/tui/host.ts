@@ -79,6 +79,8 @@ export interface Host {
   askRules(): string[];
   statusCommand(): StatusCommand | undefined;
   branch(): string | undefined;
+  /** All that is uncommitted in the workspace, whoever changed it. */
+  diffUncommitted(): Promise<string>;
   /** Whether to ring when the session waits for a person. */
   notify(): boolean;
   /** Whether the settings ask for Vim's keys. */

@@ -2,8 +2,9 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import type { Variables } from "../../core/environment.ts";
-import type { Repository } from "../root.ts";
-import { type Git, openGit, splitNames, toRawPath } from "./git.ts";
+import { UsageError } from "../../core/errors.ts";
+import { type Repository, repositoryAt } from "../root.ts";
+import { findCommit, type Git, openGit, splitNames, toRawPath } from "./git.ts";
 
 /**
  * Lets `use` look at a checkout through an index and an object store of its own, so that it can stage files and write
@@ -59,6 +60,17 @@ export async function unstageRepositories(git: Git, workspace: string, base: str
   );
   if (added.length > 0)
     await git.run(["update-index", "--force-remove", "-z", "--stdin"], { input: added.join("\0"), raw: true });
+}
+
+/** What committing everything would record, new files included. */
+export async function diffUncommitted(workspace: string, variables: Variables): Promise<string> {
+  const repository = repositoryAt(workspace);
+  if (!repository) throw new UsageError(`${workspace} is not a git repository. /diff shows what the agent changed.`);
+  return withScratchIndex(workspace, repository, variables, async (git) => {
+    const head = (await findCommit(git, "HEAD")) ?? (await git.run(["mktree"]));
+    const args = ["diff", ...PLAIN_DIFF, "--submodule=short", head, await stageAll(git), "--"];
+    return git.run(["-c", "core.quotePath=false", ...args]);
+  });
 }
 
 /** Flags for a diff that is git's plain one, whatever the user's settings say. */

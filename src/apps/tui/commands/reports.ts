@@ -1,3 +1,4 @@
+import { UsageError } from "../../../core/errors.ts";
 import { formatCost, formatDuration } from "../../../lib/text/format.ts";
 import { escapeControls, oneLine } from "../../../lib/text/strings.ts";
 import { count, definitions, dotted, homeRelative } from "../lines.ts";
@@ -19,11 +20,14 @@ export function describeDiff(changes: string, width: number): string[] {
 
 export const diff: Command = {
   name: "diff",
-  description: "Show all that the agent has changed",
-  async run({ session, note, show }) {
-    const changes = await session.diff();
-    if (!changes.trim()) return note("accent", "The agent has changed nothing.");
-    show((width) => describeDiff(changes, width));
+  description: "Show all that the agent has changed, or what is uncommitted",
+  async run({ host, session, note, show }, args) {
+    if (args && args !== "uncommitted") throw new UsageError("Use /diff or /diff uncommitted.");
+    const changes = args ? host.redact(await host.diffUncommitted()) : await session.diff();
+    if (changes.trim()) show((width) => describeDiff(changes, width));
+    else note("accent", args ? "Nothing is uncommitted." : "The agent has changed nothing.");
+    if (!args && host.branch())
+      note("accent", "That covers the whole session, pulls included. See also /diff uncommitted.");
   },
 };
 
