@@ -83,7 +83,13 @@ const BUILT_IN: AgentKind[] = [
     readOnly: true,
     source: "bundled",
   },
-  { name: "work", description: "may change files and run commands", prompt: "", readOnly: false, source: "bundled" },
+  {
+    name: "work",
+    description: "may write; as general-purpose, several at once",
+    prompt: "",
+    readOnly: false,
+    source: "bundled",
+  },
 ];
 
 /** The characters that each description may have in the list that the model chooses from. */
