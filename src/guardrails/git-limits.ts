@@ -1,4 +1,5 @@
 // The git commands that would fail in the sandbox, or worse, stop half-way. Looking at the repository tells which.
+import path from "node:path";
 import { isInside } from "../lib/paths.ts";
 import type { Policy } from "./policy.ts";
 import { isInOwnRepository } from "./remote-reads.ts";
@@ -7,7 +8,7 @@ import { createGit, type Git, splitFields } from "./sandbox/git.ts";
 import { SETTINGS } from "./sandbox/policy.ts";
 import type { CommandPart } from "./shell/types.ts";
 
-/** Gives the names that git prints for the settings files. */
+/** Gives the names that git prints for the settings files and hook scripts. */
 type Look = (...args: string[]) => string[];
 
 const SWITCHES = /^git (checkout|switch|rebase|merge|cherry-pick|revert|reset .*--hard)\b(?!.* -- )/;
@@ -36,7 +37,9 @@ export function findGitObstacle(parts: CommandPart[], policy: Policy): string | 
   const here = parts.filter(({ folders }) => folders?.every((folder) => isInside(workspace, folder)));
   const runs = (command: RegExp): boolean => here.some(({ text }) => command.test(text));
   const git = gitFor(policy);
-  const look: Look = (...args) => splitFields(git(workspace, [...args, "--", ...SETTINGS])) ?? [];
+  const hooks = policy.hookScripts.flatMap((file) => (isInside(workspace, file) ? path.relative(workspace, file) : []));
+  const look: Look = (...args) => splitFields(git(workspace, [...args, "--", ...SETTINGS, ...hooks])) ?? [];
+  const isCommit = (name: string): boolean => git(workspace, ["rev-parse", "--quiet", "--verify", name]) !== undefined;
 
   if (runs(/^git (branch (-m|--move|-u|--set-upstream-to|--unset-upstream)|worktree (remove|move|prune))\b/))
     return "changes git's configuration, which is read-only in the sandbox";
@@ -48,7 +51,7 @@ export function findGitObstacle(parts: CommandPart[], policy: Policy): string | 
   const [file] = [
     ...(takesEdits ? listEditedSettings(git, workspace) : []),
     ...(runs(/^git stash (pop|apply)\b/) ? listChanged(look, "refs/stash^", "refs/stash") : []),
-    ...listSwitched(here, look, (name) => git(workspace, ["rev-parse", "--quiet", "--verify", name]) !== undefined),
+    ...listSwitched(here, look, isCommit, hooks),
   ];
   return file && `changes ${file}, which is read-only in the sandbox`;
 }
@@ -62,8 +65,13 @@ function listTargets(words: string[]): string[] {
   return words.slice(2).flatMap((word) => (word === "-" ? "@{-1}" : /^[\w@]/.test(word) ? word : []));
 }
 
-/** The settings files that a move to another commit has to change, unless the agent can do that afterwards. */
-function listSwitched(parts: CommandPart[], look: Look, isCommit: (name: string) => boolean): string[] {
+/** The read-only files that a move to another commit has to change, but for settings that the agent can mend afterwards. */
+function listSwitched(
+  parts: CommandPart[],
+  look: Look,
+  isCommit: (name: string) => boolean,
+  hooks: string[],
+): string[] {
   const changing = parts.filter(({ readOnly }) => !readOnly);
   const moves = changing.filter(({ text }) => SWITCHES.test(text));
   const since = `--since=@${Math.floor(performance.timeOrigin / 1000)}`;
@@ -76,7 +84,8 @@ function listSwitched(parts: CommandPart[], look: Look, isCommit: (name: string)
     if (verb === "merge" && moves.length === 1) return listChanged(look, "--merge-base", "HEAD", name);
     const changed = listChanged(look, "HEAD", name);
     // Only a switch goes on past a file that it cannot change.
-    const mayBeMended = changed.length > 0 && isSwitch && changing.length === 1;
+    const mayBeMended =
+      changed.length > 0 && isSwitch && changing.length === 1 && !changed.some((file) => hooks.includes(file));
     return mayBeMended && look("rev-list", "-1", since, name).length === 0 ? [] : changed;
   });
 }

@@ -99,6 +99,26 @@ test("a line that commits after a switch to other settings asks first, and a lon
   expect(w.git("diff", "--name-only", "main", "other")).toBe("a.txt\n");
 });
 
+test("a switch to another version of a hook's script asks first, and leaves nothing half changed", async (context) => {
+  const w = committed(context, { "tools/format.sh": "true\n" });
+  w.git("switch", "-qc", "side");
+  w.write({ "tools/format.sh": "true # newer\n" });
+  execFileSync("git", ["commit", "-qam", "side"], {
+    cwd: w.cwd,
+    env: { ...w.env, GIT_COMMITTER_DATE: "2020-01-01T00:00" },
+  });
+  w.git("switch", "-q", "main");
+  const hooks = { Stop: [{ hooks: [{ type: "command", command: "sh tools/format.sh" }] }] };
+  w.write({ ".claude/settings.json": { hooks } });
+  await w.json(["trust"]);
+  await w.model([bash("git switch -q side"), say("Switched.")]);
+  const t = await openAgent(w, ["--mode", "auto", "--allow", "bash(git switch *)"], { columns: 160 });
+  await t.submit("go");
+  await t.answer(/changes tools\/format\.sh, which is read-only/, "y");
+  await t.shows("Switched.");
+  expect(w.read("tools/format.sh")).toBe("true # newer\n");
+});
+
 test("a worktree is removed outside the sandbox, whole", async (context) => {
   const w = committed(context);
   w.git("worktree", "add", "-q", "../fix");
