@@ -13,6 +13,17 @@ function committed(context, files = {}) {
   return w;
 }
 
+/** The branch `side`, with a commit from well before the agent starts. */
+function addOldBranch(w, files) {
+  w.git("switch", "-qc", "side");
+  w.write(files);
+  execFileSync("git", ["commit", "-qam", "side"], {
+    cwd: w.cwd,
+    env: { ...w.env, GIT_COMMITTER_DATE: "2020-01-01T00:00" },
+  });
+  w.git("switch", "-q", "main");
+}
+
 test("one always lets a line that commits and pushes leave the sandbox, now and later", async (context) => {
   const w = committed(context);
   w.git("init", "-q", "--bare", "../remote.git");
@@ -83,13 +94,7 @@ test("/reload starts a job again once the user agrees, and /copy offers an answe
 
 test("a line that commits after a switch to other settings asks first, and a lone switch does not", async (context) => {
   const w = committed(context, { ".claude/settings.json": "{}" });
-  w.git("switch", "-qc", "side");
-  w.write({ ".claude/settings.json": "{ }" });
-  execFileSync("git", ["commit", "-qam", "side"], {
-    cwd: w.cwd,
-    env: { ...w.env, GIT_COMMITTER_DATE: "2020-01-01T00:00" },
-  });
-  w.git("switch", "-q", "main");
+  addOldBranch(w, { ".claude/settings.json": "{ }" });
   const line = "git checkout -qb other main && echo b > a.txt && git commit -qam other";
   await w.model([bash("git switch -q side"), bash(line), say("Split.")]);
   const t = await openAgent(w, ["--mode", "auto"], { columns: 160 });
@@ -101,13 +106,7 @@ test("a line that commits after a switch to other settings asks first, and a lon
 
 test("a switch to another version of a hook's script asks first, and leaves nothing half changed", async (context) => {
   const w = committed(context, { "tools/format.sh": "true\n" });
-  w.git("switch", "-qc", "side");
-  w.write({ "tools/format.sh": "true # newer\n" });
-  execFileSync("git", ["commit", "-qam", "side"], {
-    cwd: w.cwd,
-    env: { ...w.env, GIT_COMMITTER_DATE: "2020-01-01T00:00" },
-  });
-  w.git("switch", "-q", "main");
+  addOldBranch(w, { "tools/format.sh": "true # newer\n" });
   const hooks = { Stop: [{ hooks: [{ type: "command", command: "sh tools/format.sh" }] }] };
   w.write({ ".claude/settings.json": { hooks } });
   await w.json(["trust"]);
