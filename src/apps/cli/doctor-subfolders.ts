@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { foldersDownTo } from "../../config/home.ts";
-import { findUnreadFiles } from "../../config/importers/files.ts";
+import { CLAUDE_SETTINGS, findUnreadFiles, OTHERS_SETTINGS } from "../../config/importers/files.ts";
 import { findMainCheckout } from "../../config/main-checkout.ts";
 import { type AgentKind, discoverFolderAgents } from "../../context/agents.ts";
 import { type FoundInstructions, findInstructions, type InstructionSearch } from "../../context/instructions.ts";
@@ -34,9 +34,7 @@ const MAX_FILES = 200_000;
 /** A folder with none of these is not worth a closer look. */
 const MARK =
   /^((agents|claude|gemini)\.(.+\.)?(md|txt)|\.(agents?|claude|codex|cursor\w*|gemini|github|vscode|\w+rules|mcp\.json)|opencode\.json)$/i;
-const CLAUDE_SETTINGS = [".claude/settings.json", ".claude/settings.local.json"];
 const OWN_SETTINGS = [".agent/config.json", ".mcp.json"];
-const OTHERS_SETTINGS = [".cursor/mcp.json", ".codex/config.toml"];
 
 /** `skills` are given for the sake of their fields, some of which may not be honoured. */
 export async function checkSubfolders(

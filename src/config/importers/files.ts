@@ -23,14 +23,15 @@ import {
 
 const SHARED_SETTINGS = ".claude/settings.json";
 const LOCAL_SETTINGS = ".claude/settings.local.json";
-const CLAUDE_SETTINGS = [SHARED_SETTINGS, LOCAL_SETTINGS];
+export const CLAUDE_SETTINGS = [SHARED_SETTINGS, LOCAL_SETTINGS];
 /** What an organisation has set for everyone on the machine. */
 const MANAGED = `${process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code"}/managed-settings.json`;
 const CURSOR_SERVERS = ".cursor/mcp.json";
 const CODEX_CONFIG = ".codex/config.toml";
+export const OTHERS_SETTINGS = [CURSOR_SERVERS, CODEX_CONFIG];
 
 /** The files in a project, or in the home folder, that can change what this agent may do. */
-export const IMPORTED_SETTINGS = [...CLAUDE_SETTINGS, CURSOR_SERVERS, CODEX_CONFIG];
+export const IMPORTED_SETTINGS = [...CLAUDE_SETTINGS, ...OTHERS_SETTINGS];
 
 /** Claude Code has kept whole conversations in this file. */
 const MAX_STATE_BYTES = 64 * 1024 ** 2;
