@@ -116,6 +116,12 @@ export interface Layer {
   claudeMemory?: { enabled?: boolean; folder?: string };
 }
 
+/** Gives a key's value in the last layer that sets it. */
+export const lastIn =
+  (layers: Layer[]) =>
+  <Key extends keyof Layer>(key: Key): Layer[Key] | undefined =>
+    layers.findLast((layer) => layer[key] !== undefined)?.[key];
+
 /** What commit messages and pull requests end with. Empty for nothing. */
 export interface Attribution {
   commit?: string;

@@ -18,6 +18,7 @@ import {
   type Hook,
   type HookEvent,
   type Layer,
+  lastIn,
   type MemorySettings,
   type MemoryWeights,
   type ModelOverride,
@@ -146,8 +147,7 @@ function merge(
   layers: Layer[],
   { workspace, variables, home, agentHome }: Environment & { workspace: string },
 ): Settings {
-  const last = <Key extends keyof Layer>(key: Key): Layer[Key] | undefined =>
-    layers.findLast((layer) => layer[key] !== undefined)?.[key];
+  const last = lastIn(layers);
   const all = <Item>(pick: (layer: Layer) => Item[] | undefined): Item[] => [
     ...new Set(layers.flatMap((layer) => pick(layer) ?? [])),
   ];

@@ -7,7 +7,7 @@ import { importProjectFiles } from "../importers/files.ts";
 import type { ImportedFile } from "../importers/formats.ts";
 import { findOutsideImports } from "../importers/path-imports.ts";
 import { readMcpFile, serversIn } from "../servers.ts";
-import { type Layer, readLayer } from "../settings/layer.ts";
+import { type Layer, lastIn, readLayer } from "../settings/layer.ts";
 import { describeSettings } from "./enables.ts";
 
 export interface TrustRequest {
@@ -113,15 +113,15 @@ function withoutExtras({ enabledPlugins, claudeHooks = [], ...rest }: Layer): La
 }
 
 function combineHarmless(files: ImportedFile[]): Layer {
-  const last = <Key extends keyof Layer>(key: Key): Layer[Key] =>
-    files.findLast(({ layer }) => layer[key] !== undefined)?.layer[key];
+  const layers = files.map(({ layer }) => layer);
+  const last = lastIn(layers);
   return {
     language: last("language"),
     outputStyle: last("outputStyle"),
     editorMode: last("editorMode"),
     claudeMemory: last("claudeMemory"),
     worktreeFromHead: last("worktreeFromHead"),
-    attribution: Object.assign({}, ...files.map(({ layer }) => layer.attribution)),
+    attribution: Object.assign({}, ...layers.map(({ attribution }) => attribution)),
   };
 }
 
