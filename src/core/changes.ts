@@ -16,6 +16,8 @@ export interface FileChange {
   unsure?: boolean;
   /** Git ignores it. Undo covers it, but it is no part of the work that a reviewer is shown. */
   ignored?: boolean;
+  /** A pull, merge or switch brought it from another commit. Undo covers it, but the agent did not write it. */
+  checkedOut?: boolean;
 }
 
 /** A change to a repository's HEAD, branches, tags, index, stash or objects. A side is null where there was none. */

@@ -19,10 +19,13 @@ export interface Pending {
   format: "diff" | "command" | "plan" | "host" | "text";
   /** Why it asks, as a sentence. */
   why: string;
-  /** The narrow rules that would spare this question in future. Empty when there are none, as for `critical`. */
+  /** The narrow rules that would spare this question in future. Empty when there are none, as for most of `critical`. */
   rules: string[];
   question?: { text: string; options: string[] };
 }
+
+/** Whether allowing it takes a typed word, not a key. */
+export const needsConfirmation = ({ risk, rules }: Pending): boolean => risk === "critical" && rules.length === 0;
 
 export type Answer =
   /** `session` and `always` grant the pending call's `rules`; `always` saves them in the user's settings too. */

@@ -16,6 +16,8 @@ export interface Role {
   /** The kind of sub-agent that it is, for one that `delegate` started. */
   name?: string;
   readOnly?: boolean;
+  /** What would ask is refused, as in an unattended run. */
+  cannotAsk?: boolean;
   /** The most steps that it may take, however much of the budget is left. */
   maxSteps?: number;
   /** It has no tool that this one lacks. */

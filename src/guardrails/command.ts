@@ -25,6 +25,9 @@ import { restoresDamage } from "./undoable.ts";
 /** The rule that lets a command leave the sandbox, which `bash(pattern)` alone does not. */
 export const UNSANDBOXED = "unsandboxed";
 
+/** The rule under which `edit` mode takes `mkdir`, `cp`, a redirect and the like for edits. */
+export const FILE_COMMANDS = "file_commands";
+
 export interface JudgedCommand {
   concerns: Concern[];
   sandboxed: boolean;
@@ -32,6 +35,8 @@ export interface JudgedCommand {
   installsOnly: boolean;
   /** Why it is known not to work in the sandbox. Completes "It …". */
   obstacle?: string;
+  /** The one command that needs a login, where a program of another kind comes before it. */
+  separable?: string;
   /** For its environment. */
   variables?: Record<string, string>;
 }
@@ -75,6 +80,7 @@ export async function judgeCommand(effect: CommandEffect, policy: Policy): Promi
     concerns: isExposed ? concerns.map((concern) => withoutSandbox(concern, setting)) : concerns,
     sandboxed,
     installsOnly,
+    separable: findSeparable(analysis.parts),
     obstacle: sandboxed && !analysis.opaque ? await findObstacle(analysis.parts, concerns, policy) : undefined,
   };
 }
@@ -93,6 +99,13 @@ async function findObstacle(parts: CommandPart[], concerns: Concern[], policy: P
 }
 
 const logsIn = ({ text }: CommandPart): boolean => /^(gh|glab|git (push|pull|fetch))( |$)/.test(text);
+
+function findSeparable(parts: CommandPart[]): string | undefined {
+  const changing = parts.filter((part) => !part.readOnly || logsIn(part));
+  const first = changing.findIndex(logsIn);
+  const runsOther = changing.slice(0, Math.max(0, first)).some(({ text }) => text && !text.startsWith("git "));
+  return runsOther && changing.slice(first).every(logsIn) ? changing[first]?.text.split(" ", 2).join(" ") : undefined;
+}
 
 const GIT_CHANGES =
   /^git (add|am|apply|branch|checkout|cherry-pick|clone|commit|init|merge|mv|pull|rebase|reset|restore|revert|rm|stash|switch|tag|worktree)( |$)/;
@@ -221,14 +234,15 @@ async function partConcerns(part: CommandPart, setting: Setting): Promise<Concer
     concerns.push(
       problem
         ? withoutSandbox({ ...own, risk: "reversible", why }, setting)
-        : { ...own, risk: "reversible", why, opens, note },
+        : asEdit({ ...own, risk: "reversible", why, opens, note }, part.editsOnly, setting),
     );
   }
   for (const hazard of part.hazards) {
     const held = await heldHazard(hazard, part, setting);
     const allowedBy = hazard.risk === "critical" ? matching.find((rule) => namesCritical(rule, policy)) : own.allowedBy;
     const instead = adviceOnRemoteRead(part) ?? hazard.instead;
-    const asked = { ...own, allowedBy, risk: hazard.risk, why: hazard.why, needsHost: Boolean(hazard.needs), instead };
+    const { risk, why, routine, needs } = hazard;
+    const asked = { ...own, allowedBy, risk, why, routine, needsHost: Boolean(needs), instead };
     concerns.push(...(held?.map((concern) => ({ ...concern, allowedBy: concern.allowedBy ?? allowedBy })) ?? [asked]));
   }
   for (const use of part.paths) {
@@ -236,10 +250,21 @@ async function partConcerns(part: CommandPart, setting: Setting): Promise<Concer
       // A rule for a command covers its operands, but not its redirects, nor what is critical.
       const operand = !use.redirect && concern.risk !== "critical";
       const allowedBy = concern.allowedBy ?? (operand ? own.allowedBy : undefined);
-      concerns.push({ ...concern, allowedBy, ...(operand && !part.readOnly && { suggestion: own.suggestion }) });
+      const judged = { ...concern, allowedBy, ...(operand && !part.readOnly && { suggestion: own.suggestion }) };
+      concerns.push(asEdit(judged, use.redirect || part.editsOnly, setting));
     }
   }
   return concerns;
+}
+
+function asEdit(concern: Concern, isEdit: boolean | undefined, { policy, confinement }: Setting): Concern {
+  if (!isEdit || concern.risk !== "reversible" || policy.mode !== "edit" || confinement !== "sandbox") return concern;
+  return {
+    ...concern,
+    allowedBy: concern.allowedBy ?? rulesFor(policy.allow, FILE_COMMANDS)[0],
+    // A script is better served by the narrow rule.
+    suggestion: policy.inTerminal ? { tool: FILE_COMMANDS } : concern.suggestion,
+  };
 }
 
 /** What is left of a hazard that confinement and undo can deal with. Undefined for any other. */

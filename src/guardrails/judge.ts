@@ -12,6 +12,8 @@ export interface Judgement {
   suggestions: string[];
   /** Whether a command runs inside the sandbox. */
   sandboxed: boolean;
+  /** It did not ask to leave the sandbox, but cannot work there, and whoever is asked is told so. */
+  mustLeave?: boolean;
   /** The real paths that the call is known to use. */
   paths: string[];
   /** Those of them that a command changes. */
@@ -32,7 +34,7 @@ export interface Judgement {
   variables?: Record<string, string>;
 }
 
-export const RUNS_OUTSIDE = "It will run outside the sandbox.";
+const RUNS_OUTSIDE = "It will run outside the sandbox.";
 
 export const riskAbove = (a: Risk, b: Risk): boolean => RISKS.indexOf(a) > RISKS.indexOf(b);
 
@@ -63,11 +65,20 @@ export async function judge(
   const { judgeCommand, inputConcerns } = await import("./command.ts");
   if (effect.kind === "input")
     return decide(tool, effect, inputConcerns(effect.text, effect.sandboxed, policy), effect.sandboxed, policy);
-  const { concerns, sandboxed, obstacle, ...rest } = await judgeCommand(effect, policy);
+  const { concerns, sandboxed, obstacle, separable, ...rest } = await judgeCommand(effect, policy);
   const judgement = { ...decide(tool, effect, concerns, sandboxed, policy), ...rest };
   if (!obstacle || judgement.decision.verdict === "refuse") return judgement;
   const outside = await judge(tool, { ...action, effect: { ...effect, leaveSandbox: true } }, policy);
-  return choosePlace(judgement, outside, obstacle, policy);
+  const placed = choosePlace(judgement, outside, obstacle, policy);
+  const restRuns = concerns.every((each) => each.needsHost || each.allowedBy || modeRuns(policy.mode, effect, each));
+  const isNeedless = separable && restRuns && policy.inTerminal && placed.decision.verdict === "ask";
+  return isNeedless ? askToSplit(judgement, separable) : placed;
+}
+
+/** Or the user would be asked to take a build or a test out of the sandbox, for the sake of the push after it. */
+function askToSplit(judgement: Judgement, program: string): Judgement {
+  const why = `Only its \`${program}\` has to leave the sandbox, so send that as a command of its own, after the rest.`;
+  return { ...judgement, decision: { ...judgement.decision, verdict: "refuse", why }, invalid: true };
 }
 
 /** In the sandbox the command would fail, and be sent again with `sandbox: false`. So it is judged as that at once. */
@@ -81,7 +92,7 @@ function choosePlace(inside: Judgement, outside: Judgement, obstacle: string, { 
   const reason = `It ${obstacle}.`;
   const others = decision.why.replace(`It ${LEAVES}.`, "").trim();
   const why = [others, reason, RUNS_OUTSIDE].filter(Boolean).join(" ");
-  return { ...outside, decision: { ...decision, why }, reason };
+  return { ...outside, decision: { ...decision, why }, reason, mustLeave: true };
 }
 
 /** Whether a fetch may follow a redirect to this address without anyone being asked. */
@@ -245,7 +256,8 @@ function decide(tool: string, effect: Effect, all: Concern[], sandboxed: boolean
     });
 
   const invalid = open.find((concern) => concern.invalid);
-  if (invalid) return { ...settled({ verdict: "refuse", by: "mode", why: `It ${invalid.why}.` }), invalid: true };
+  if (invalid)
+    return { ...settled({ verdict: "refuse", by: "mode", why: `It ${invalid.why}. Correct it.` }), invalid: true };
 
   // Approving what cannot work in the sandbox would only earn a second question, so this one asks for both.
   const leaves = sandboxed && open.some((concern) => concern.needsHost);
@@ -262,13 +274,15 @@ function decide(tool: string, effect: Effect, all: Concern[], sandboxed: boolean
   ];
   const reason = reasons.filter(Boolean).join(" ");
   const consequence = leaves ? RUNS_OUTSIDE : open.find((concern) => concern.opens)?.note;
-  const grantable = risk !== "critical" && open.every((concern) => concern.suggestion);
+  const isGrantable = (concern: Concern): boolean => concern.risk !== "critical" || concern.routine === true;
+  const grantable = concerns.every(isGrantable) && open.every((concern) => concern.suggestion);
   return {
     decision: { verdict: "ask", by: "mode", risk, why: consequence ? `${reason} ${consequence}` : reason },
     reason,
     needsPerson: open.some((concern) => concern.unseen) || undefined,
     suggestions: grantable ? texts(open.map((concern) => concern.suggestion)) : [],
     sandboxed: sandboxed && !leaves,
+    mustLeave: leaves,
     paths,
     written,
     opens: leaves ? [] : opens,

@@ -79,6 +79,8 @@ export interface Concern {
   allowedBy?: Rule;
   /** The narrow rule that would allow it. */
   suggestion?: Rule;
+  /** It is critical, yet so much a part of daily work that its rule is offered all the same. */
+  routine?: boolean;
   /** It cannot work inside the sandbox. */
   needsHost?: boolean;
   /** Whoever allows it lets sandboxed commands reach a host, by this rule. */

@@ -92,6 +92,8 @@ export interface Guard {
   grant(granted: Pick<EntryOf<"grant">, "rules" | "generated">): void;
   /** Keeps rules for later sessions in this workspace. */
   saveRules(rules: string[]): Promise<void>;
+  /** Takes up what other sessions have saved since, and says whether there was any. */
+  readNewRules(): Promise<boolean>;
 }
 
 export interface Investigation {

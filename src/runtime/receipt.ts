@@ -1,6 +1,6 @@
 import { WHOLE_WORKSPACE } from "../core/changes.ts";
 import type { Entry, EntryOf } from "../core/entries.ts";
-import { firstFew } from "../lib/text/format.ts";
+import { firstFew, plural } from "../lib/text/format.ts";
 import { oneLine } from "../lib/text/strings.ts";
 import { type CheckRecord, type Evidence, restsOnChange } from "../state/evidence.ts";
 import { PLACES } from "./checks/verify.ts";
@@ -12,6 +12,8 @@ export interface Facts {
   changed: string[];
   /** Whether any of that was done for the current prompt, or has had nothing run on it. */
   isFresh: boolean;
+  /** How many files a pull, merge or switch has brought for the current prompt. */
+  checkedOut: number;
   /** Changed, and beyond undo. */
   uncovered: string[];
   checkFiles: string[];
@@ -24,7 +26,7 @@ export interface Facts {
 
 /** What a reviewer needs to know of a run. All but the lines that quote the model comes from what the runtime saw. */
 export function buildReceipt(facts: Facts): string {
-  const { changed, isFresh, uncovered, checkFiles, evidence, answer, tmpFiles, hasStopHooks } = facts;
+  const { changed, isFresh, checkedOut, uncovered, checkFiles, evidence, answer, tmpFiles, hasStopHooks } = facts;
   const unchecked = `nothing${hasStopHooks ? " beyond what your Stop hooks do" : ""}: no check or known test command ran`;
   const { checks, lastTest, refused, blockedHosts, assumed, atStart } = evidence;
   const stated = [...answer.matchAll(/^[\s*_-]*Assumed\W+(.+)$/gim)].map(
@@ -34,6 +36,7 @@ export function buildReceipt(facts: Facts): string {
   const lost = uncovered.map((name) => (name === WHOLE_WORKSPACE ? "what commands changed (no snapshot)" : name));
   const rows: [string, string[]][] = [
     ["Changed", changed.length > 0 ? [firstFew(changed, MAX_NAMED)] : []],
+    ["Git", checkedOut > 0 ? [`changed ${plural(checkedOut, "file")} in a pull, merge or switch`] : []],
     ["Saved", tmpFiles.map(([name, real]) => `${name} as ${real}`)],
     ["No undo", lost.length > 0 ? [firstFew(lost, MAX_NAMED)] : []],
     ["Checked", [...checks].map(([command, record]) => describeCheck(command, record, atStart.get(command)))],

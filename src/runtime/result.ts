@@ -9,7 +9,7 @@ import { oneLine } from "../lib/text/strings.ts";
 import { openSteps } from "../planning/plan.ts";
 import { passes, rankCandidates } from "../planning/ranking.ts";
 import { waitingCalls } from "../state/calls.ts";
-import { changedFiles, otherChanges } from "../state/changes.ts";
+import { changedFiles, checkedOutFiles, otherChanges } from "../state/changes.ts";
 import type { Conversation } from "../state/conversation.ts";
 import { restsOnChange } from "../state/evidence.ts";
 import { findTmpFiles } from "../workspace/commands/tmp.ts";
@@ -51,6 +51,8 @@ export function buildResult(
   const changed = listChanged();
   const { lastPrompt } = ledger;
   const latest = new Set(listChanged(lastPrompt?.seq));
+  const [checkedOut, checkedOutLately] = [checkedOutFiles(ledger), checkedOutFiles(ledger, lastPrompt?.seq)];
+  const written = changed.filter((file) => !checkedOut.has(file));
   const { plan } = conversation.work;
   const candidates = rankCandidates(conversation.work.candidates);
   return {
@@ -69,18 +71,20 @@ export function buildResult(
     changed_check_files: checkFiles,
     refused: refused.map(({ tool, input, why }) => ({ tool, input, why })),
     pending: waitingCalls(conversation.open).map(({ pending }) => pending),
-    summary: [buildSummary(ending, { ...conversation, evidence }, ledger.steps.length, changed), failedTest(evidence)]
+    summary: [buildSummary(ending, { ...conversation, evidence }, ledger.steps.length, written), failedTest(evidence)]
       .filter(Boolean)
       .join("\n"),
     receipt: buildReceipt({
       // Only the first few are named.
-      changed: changed.toSorted((a, b) => Number(latest.has(b)) - Number(latest.has(a))),
+      changed: written.toSorted((a, b) => Number(latest.has(b)) - Number(latest.has(a))),
+      checkedOut: [...latest].filter((file) => checkedOutLately.has(file)).length,
       isFresh:
         evidence.unchecked ||
         lastPrompt?.steer === true ||
         // A commit alone leaves the files as they were tested.
         ledger.changes.some(
-          ({ seq, files, uncovered }) => seq > (lastPrompt?.seq ?? 0) && (files.length > 0 || !!uncovered?.length),
+          ({ seq, files, uncovered }) =>
+            seq > (lastPrompt?.seq ?? 0) && (files.some((file) => !file.checkedOut) || !!uncovered?.length),
         ),
       uncovered: otherChanges(ledger).uncovered,
       checkFiles,

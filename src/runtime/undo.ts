@@ -1,7 +1,7 @@
 import path from "node:path";
 import { type FileChange, type Skipped, sameVersion, type Undone } from "../core/changes.ts";
 import { firstFew } from "../lib/text/format.ts";
-import { type NetChange, netChanges, otherChanges, touchedFiles } from "../state/changes.ts";
+import { checkedOutFiles, type NetChange, netChanges, otherChanges, touchedFiles } from "../state/changes.ts";
 import type { Ledger } from "../state/ledger.ts";
 import type { Log } from "../state/notices.ts";
 import { addNotice } from "../state/notices.ts";
@@ -121,11 +121,12 @@ function defaultTarget({ lastUndo, undoable }: Ledger, { force, git }: UndoReque
 }
 
 /** All that the agent has changed in this session, as one unified diff. */
-export async function sessionDiff({
-  journal,
-  redact,
-  workspace,
-}: Pick<Agent, "journal" | "redact" | "workspace">): Promise<string> {
-  const changes = netChanges(journal.state.ledger).filter(({ ignored }) => !ignored);
+export async function sessionDiff(
+  { journal, redact, workspace }: Pick<Agent, "journal" | "redact" | "workspace">,
+  only?: "written",
+): Promise<string> {
+  const { ledger } = journal.state;
+  const leftOut = only && checkedOutFiles(ledger);
+  const changes = netChanges(ledger).filter(({ ignored, path }) => !ignored && !leftOut?.has(path));
   return redact(await buildDiff(workspace.snapshots, changes));
 }

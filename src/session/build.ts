@@ -1,4 +1,4 @@
-import { saveAllowRules } from "../config/settings/saved-rules.ts";
+import { saveAllowRules, watchAllowRules } from "../config/settings/saved-rules.ts";
 import type { Settings } from "../config/settings/settings.ts";
 import type { Extensions } from "../context/extensions.ts";
 import { openNotes } from "../context/session-notes.ts";
@@ -62,12 +62,16 @@ export function buildAgent(parts: Parts): OpenAgent {
 
   const hookState: Pick<Hooks, "spent" | "late"> = { spent: new Set(), late: [] };
 
+  const saved = watchAllowRules({ ...environment, cwd, workspace: folder }, settings.allow);
+
   function build(journal: Journal, role: Role, modelSource: ModelSource, parent?: Parent): OpenAgent {
     const journals = [...(parent?.journals ?? []), journal];
-    const guard = createGuard(root, journal, environment, () => ({
+    const guard = createGuard(root, journal, environment, saved.refresh, () => ({
       ...workspace.bounds,
       inTerminal: parts.inTerminal && !root.options.unattended,
-      ...(parent ? childAuthority(parent.guard.policy(), journal, role) : rootAuthority(journal, settings)),
+      ...(parent
+        ? childAuthority(parent.guard.policy(), journal, role)
+        : rootAuthority(journal, settings, saved.rules())),
     }));
     const shared = parent?.workspace.bounds.workspace === journal.options.workspace ? parent.workspace : undefined;
     const store = parent ? journal.dir : agentHome;
@@ -114,6 +118,7 @@ function createGuard(
   root: Journal,
   journal: Journal,
   environment: Environment,
+  readNewRules: Guard["readNewRules"],
   limits: () => Omit<Policy, "cwd" | "unattended" | "remotes" | "isGenerated">,
 ): Guard {
   function isGenerated(file: string): boolean {
@@ -126,6 +131,7 @@ function createGuard(
       return { ...limits(), cwd, unattended, remotes: atStart?.remotes ?? {}, isGenerated };
     },
     grant: (granted) => root.append({ type: "grant", ...granted }),
+    readNewRules,
     saveRules: (rules) =>
       saveAllowRules(environment, journal.options.workspace, rules).catch((error: unknown) =>
         journal.emit({ type: "warning", text: `The rule holds for this session only. ${errorMessage(error)}` }),

@@ -155,7 +155,7 @@ export function findStoredSession(
 
 /** A slip in a rule would leave the user believing in one that never applies. */
 function findUnknownRules(tools: readonly Tool[], { allow, ask = [], deny, workspace, environment }: Policy): string[] {
-  const names = [...tools.map(({ name }) => name), "unsandboxed", "host", "registries", "web_search"];
+  const names = [...tools.map(({ name }) => name), "unsandboxed", "host", "registries", "file_commands", "web_search"];
   return [...allow, ...ask, ...deny].flatMap((rule) => {
     if (!rule.tool.startsWith("mcp__") && !names.some((name) => wildcard(rule.tool, name)))
       return `The rule ${ruleText(rule)} names no tool, so it never applies. Check its spelling.`;

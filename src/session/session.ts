@@ -222,7 +222,7 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
       alone((own) => {
         const signal = stop ? AbortSignal.any([own, stop]) : own;
         const run = newRun(signal, journal.options.unattended ? undefined : approver, steering);
-        background = openBackgroundAgents(agent, signal);
+        background = openBackgroundAgents(agent, run);
         return runOnce(agent, { ...run, background, review: wiring.review }, prompt && redacted(prompt));
       }),
     steer(prompt) {
@@ -301,7 +301,7 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
         return report;
       }),
     reflect: () => alone((signal) => reflect(agent, signal)),
-    diff: () => sessionDiff(agent),
+    diff: (only) => sessionDiff(agent, only),
     notes: () => agent.notes.all(),
     close() {
       busy?.controller.abort();

@@ -19,6 +19,8 @@ export interface Intent {
   /** It changes nothing but `writes`. */
   only?: boolean;
   usesGit?: boolean;
+  /** It may move HEAD to another commit, and commits no work of its own. */
+  checksOut?: boolean;
   /** It is an undo, which may put back what another session had made. */
   restores?: boolean;
 }

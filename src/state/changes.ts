@@ -38,6 +38,13 @@ export function changedFiles(ledger: Ledger, from = 0): string[] {
   return netChanges(ledger, from).flatMap(({ path }) => (certain.has(path) ? [path] : []));
 }
 
+/** The files that nothing but a pull, merge or switch has changed from entry `from` onward. */
+export function checkedOutFiles(ledger: Ledger, from = 0): Set<string> {
+  const changes = ledger.changes.flatMap(({ seq, files }) => (seq >= from ? files : []));
+  const written = new Set(changes.flatMap(({ path, checkedOut }) => (checkedOut ? [] : path)));
+  return new Set(changes.flatMap(({ path }) => (written.has(path) ? [] : path)));
+}
+
 /** What changed from entry `from` onward beyond files: git's state, oldest first, and what snapshots do not hold. */
 export function otherChanges(ledger: Ledger, from = 0): { git: GitChange[]; uncovered: string[] } {
   const since = ledger.changes.filter(({ seq }) => seq >= from);

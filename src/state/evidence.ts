@@ -57,12 +57,13 @@ function foldCommand(evidence: Evidence, command: CommandEnd): void {
 }
 
 export function foldEvidence(evidence: Evidence, entry: Entry): void {
-  const changed = "changes" in entry && entry.changes?.some(({ unsure, ignored }) => !unsure && !ignored) === true;
+  const changes = ("changes" in entry && entry.changes?.filter(({ unsure, ignored }) => !unsure && !ignored)) || [];
+  const changed = changes.some(({ checkedOut }) => !checkedOut);
   // What a check or a test writes beside itself, such as a report, does not outdate it or the others.
   const rewrote =
     entry.type === "check"
       ? entry.changes?.some(({ before, ignored }) => before && !ignored)
-      : changed || (entry.type !== "undo" && "uncovered" in entry && entry.uncovered?.length);
+      : changes.length > 0 || (entry.type !== "undo" && "uncovered" in entry && entry.uncovered?.length);
   if (rewrote) {
     for (const record of [...evidence.checks.values(), evidence.lastTest ?? { stale: true }]) record.stale = true;
     evidence.freshJobs.clear();

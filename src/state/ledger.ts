@@ -41,7 +41,8 @@ export interface Ledger {
   completedAt: number;
   /** Since when requests have failed, and when the next is due. */
   outage?: { since: number; retryAt: number };
-  lastPending?: EntryOf<"pending">;
+  /** The rules that each open question offers, by its id. */
+  offered: Map<string, string[]>;
   ending?: RunOutcome;
   /** When the work that last began was first cut short, by a crash or a failure. 0 if the time is not known. */
   diedAt?: number;
@@ -67,6 +68,7 @@ export function emptyLedger(): Ledger {
     clock: "stopped",
     lastAt: 0,
     grants: [],
+    offered: new Map(),
     usedCommands: new Set(),
     generated: new Map(),
     addedDirs: [],
@@ -125,13 +127,12 @@ export function foldLedger(ledger: Ledger, entry: Entry): void {
       ledger.rewound.push({ from: entry.to, to: entry.seq });
       break;
     case "pending":
-      ledger.lastPending = entry;
+      ledger.offered.set(entry.pending.id, entry.pending.rules);
       break;
     case "answer": {
-      // A lasting grant comes only from a person who is present, and so follows its question directly.
-      const asked = ledger.lastPending?.pending;
       const lasts = entry.answer.kind === "allow" && entry.answer.scope !== "once";
-      if (lasts && asked?.id === entry.call) ledger.grants.push(...asked.rules);
+      if (lasts) ledger.grants.push(...(ledger.offered.get(entry.call) ?? []));
+      ledger.offered.delete(entry.call);
       break;
     }
     case "import":
@@ -148,6 +149,8 @@ export function foldLedger(ledger: Ledger, entry: Entry): void {
       ledger.ending = undefined;
       break;
     case "end":
+      // A lasting grant comes only from a person who is present, and so in the run that asked.
+      ledger.offered.clear();
       ledger.ending = { status: entry.status, reason: entry.reason, error: entry.error };
       if (entry.status === "completed") ledger.completedAt = entry.seq;
       if (entry.status === "failed") ledger.diedAt ??= entry.at;

@@ -68,6 +68,17 @@ test("trust outlasts new layout, and is withdrawn by a change of meaning", async
   expect([await mode(), await mode(digest)]).toEqual([undefined, undefined]);
 });
 
+test("settings that were trusted before hold again, until trust is declined or revoked", () => {
+  const { workspace } = place();
+  const trusted = () => ["main", "side", "other"].filter((digest) => isTrusted(agentHome(), workspace, digest));
+  for (const takeBack of [revokeTrust, (...where) => declineTrust(...where, "other")]) {
+    for (const digest of ["main", "side"]) grantTrust(agentHome(), workspace, digest);
+    expect(trusted()).toEqual(["main", "side"]);
+    takeBack(agentHome(), workspace);
+    expect(trusted()).toEqual([]);
+  }
+});
+
 test("a broken .mcp.json is ignored with a warning", async () => {
   const { workspace } = place({ [MCP]: "{" });
   expect(await loadSettings(at(workspace))).toMatchObject({ warnings: [expect.stringContaining(".mcp.json, line 1")] });

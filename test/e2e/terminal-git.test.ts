@@ -192,3 +192,52 @@ test.for([
   await (await openAgent(w, ["-w", "fix/it"])).shows("The branch is new");
   expect(w.git("log", "-1", "--format=%s", "fix/it")).toBe(`${subject}\n`);
 });
+
+test("what a switch brings is not shown as the agent's own work", async (context) => {
+  const w = committed(context, { "b.txt": "b", "c.txt": "c" });
+  addOldBranch(w, { "a.txt": "theirs\n", "b.txt": "theirs too\n" });
+  w.write({ "c.txt": "the user's" });
+  await w.model([bash("git switch -q side"), say("Switched."), bash("echo mine > b.txt"), say("Edited.")]);
+  const t = await openAgent(w, ["--mode", "auto"]);
+  await turn(t, "go", "changed 2 files in a pull, merge or switch");
+  expect(t.output()).not.toMatch(/not verified|Changed/);
+  await turn(t, "edit", /Changed +b\.txt *\n/);
+  await t.submit("/diff");
+  await t.shows("less what git pulled in");
+  expect(t.output()).not.toContain("theirs");
+});
+
+test("a switch that also drops an uncommitted edit names that file as changed", async (context) => {
+  const w = committed(context, { "b.txt": "b" });
+  addOldBranch(w, { "a.txt": "theirs", "b.txt": "theirs" });
+  w.write({ "b.txt": "the user's" });
+  await w.model([bash("git checkout -qf side"), say("Switched.")]);
+  const { receipt, changed_files } = await w.run(["--mode", "full", "go"]);
+  expect(receipt).toMatch(/^Changed +b\.txt\nGit +changed 1 file /);
+  expect(changed_files).toEqual(["a.txt", "b.txt"]);
+});
+
+test("a test before a push stays in the sandbox, and nobody is asked", async (context) => {
+  const w = committed(context, { "test.sh": "echo ran >> log" });
+  w.git("init", "-q", "--bare", "../remote.git");
+  w.git("remote", "add", "origin", "../remote.git");
+  const [check, push] = ["sh test.sh", "git push -q origin HEAD"];
+  const model = await w.model([bash(`${check} && ${push}`), bash(check), bash(push), say("Shipped.")]);
+  const t = await openAgent(w, ["--mode", "auto", "--allow", "bash(git push *)"]);
+  await turn(t, "go", "Shipped.");
+  expect(model.requests[1].result.text).toMatch(/^Not run\. Only its `git push` has to leave the sandbox/);
+  expect([w.read("log"), w.git("-C", "../remote.git", "log", "--format=%s", "main")]).toEqual(["ran\n", "start\n"]);
+});
+
+test("a push with a lease can be allowed for good, and a plain force push cannot", async (context) => {
+  const w = committed(context);
+  w.git("init", "-q", "--bare", "../remote.git");
+  w.git("remote", "add", "origin", "../remote.git");
+  const push = (flags) => bash(`git push -q ${flags} origin HEAD`);
+  await w.model([push("--force-with-lease"), push("--force-with-lease"), push("--force-with-lease --force")]);
+  const t = await openAgent(w, ["--mode", "auto"]);
+  await t.submit("go");
+  await t.answer(/critical.*this exact command/s, "a");
+  await t.shows(/--force origin.*Type yes/s);
+  expect(w.git("-C", "../remote.git", "log", "--format=%s", "main")).toBe("start\n");
+});

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import readline from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import tty from "node:tty";
-import type { Answer, ApprovalHandler, Pending } from "../../core/permissions.ts";
+import { type Answer, type ApprovalHandler, needsConfirmation, type Pending } from "../../core/permissions.ts";
 import { escapeControls } from "../../lib/text/strings.ts";
 import { describePending } from "./progress.ts";
 
@@ -54,7 +54,8 @@ interface Terminal {
   signal: AbortSignal;
 }
 
-async function converse({ question, risk, rules: offered, format }: Pending, terminal: Terminal): Promise<Answer> {
+async function converse(pending: Pending, terminal: Terminal): Promise<Answer> {
+  const { question, rules: offered, format } = pending;
   if (question) {
     const text = await readLine(terminal, "Your answer, or nothing to decline: ");
     if (!text) return { kind: "refuse" };
@@ -62,7 +63,7 @@ async function converse({ question, risk, rules: offered, format }: Pending, ter
     const numbered = question.options.includes(text) ? undefined : question.options[Number(text) - 1];
     return { kind: "reply", text: numbered ?? text };
   }
-  if (risk === "critical") {
+  if (needsConfirmation(pending)) {
     const confirmed = (await readLine(terminal, 'Type "yes" to allow it: ')).toLowerCase() === "yes";
     return confirmed ? { kind: "allow", scope: "once" } : { kind: "refuse" };
   }

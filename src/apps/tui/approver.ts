@@ -1,5 +1,12 @@
 import { errorMessage } from "../../core/errors.ts";
-import type { Answer, ApprovalHandler, Mode, Pending, Risk } from "../../core/permissions.ts";
+import {
+  type Answer,
+  type ApprovalHandler,
+  type Mode,
+  needsConfirmation,
+  type Pending,
+  type Risk,
+} from "../../core/permissions.ts";
 import { escapeControls } from "../../lib/text/strings.ts";
 import { parsePlanText } from "../../planning/plan-text.ts";
 import type { Choice, Dialog, Shortcut } from "./dialog/dialog.ts";
@@ -34,11 +41,17 @@ function previewLines({ format, preview, target }: Pending, width: number): stri
   }
 }
 
-function allowances({ risk, rules, format, preview }: Pending): Choice<Answer>[] {
-  if (risk === "critical") return [];
+function describeRule(rule: string, preview: string): string {
+  if (rule === "file_commands") return "mkdir, cp, mv, rm, sed and redirects, as edits";
+  return rule === `bash(${preview.trim()})` ? "this exact command" : rule;
+}
+
+function allowances(pending: Pending): Choice<Answer>[] {
+  const { rules, format, preview } = pending;
+  if (needsConfirmation(pending)) return [];
   const once: Choice<Answer> = { hotkey: "y", label: "Allow once", value: { kind: "allow", scope: "once" } };
   if (!rules.length) return [once];
-  const detail = rules.map((rule) => (rule === `bash(${preview.trim()})` ? "this exact command" : rule)).join(", ");
+  const detail = rules.map((rule) => describeRule(rule, preview)).join(", ");
   const session: Choice<Answer> = {
     hotkey: "s",
     label: "Allow for this session",
@@ -77,7 +90,7 @@ export function approvalDialog(pending: Pending): Dialog<Decision> {
     guarded: true,
     escape: "interrupt",
   };
-  if (risk !== "critical") return dialog;
+  if (!needsConfirmation(pending)) return risk === "critical" ? { ...dialog, initial: null } : dialog;
   const accept = (text: string): Answer | undefined =>
     text.toLowerCase() === CONFIRMATION ? { kind: "allow", scope: "once" } : undefined;
   return { ...dialog, initial: null, field: { hint: `Type ${CONFIRMATION} to allow it once`, accept } };

@@ -1,9 +1,10 @@
 import type { Environment } from "../../core/environment.ts";
 import { absolute, realPath } from "../../lib/paths.ts";
-import type { Locations } from "../home.ts";
+import { type Locations, userSettingsFile } from "../home.ts";
 import { type Field, items, members } from "../json.ts";
 import { findMainCheckout } from "../main-checkout.ts";
 import { type Change, changeUserSettings } from "../user-file.ts";
+import { readLayer } from "./layer.ts";
 import { parseRule } from "./rule.ts";
 import { folded } from "./spelling.ts";
 
@@ -28,6 +29,25 @@ export async function saveAllowRules(environment: Environment, workspace: string
     environment.agentHome,
     rules.map((rule) => (root) => adding(rule, root, checkout, environment)),
   );
+}
+
+/** The allow rules that a session began with, and after `refresh`, those that have been saved for its workspace since. */
+export function watchAllowRules(
+  locations: Locations,
+  atStart: string[],
+): { rules(): string[]; refresh(): Promise<boolean> } {
+  let rules = atStart;
+  return {
+    rules: () => rules,
+    async refresh() {
+      // A file that is half written is reported when it is read in earnest.
+      const user = await readLayer(userSettingsFile(locations.agentHome)).catch(() => undefined);
+      const saved = findSavedRules(user?.layer.projects, locations).flatMap(({ allow = [] }) => allow);
+      const added = saved.filter((rule) => !rules.includes(rule));
+      if (added.length > 0) rules = [...rules, ...added];
+      return added.length > 0;
+    },
+  };
 }
 
 /** The smallest change that adds the rule, under the keys as the user spelt them. */

@@ -11,6 +11,7 @@ import { readProject, type TrustRequest } from "./project.ts";
 export type { TrustRequest };
 
 const TRUST_VERSION = 1;
+const MAX_EARLIER = 16;
 
 type Decision = "granted" | "declined";
 
@@ -47,17 +48,23 @@ export function revokeTrust(agentHome: string, workspace: string): boolean {
 
 function decisionOn(agentHome: string, workspace: string, digest: string): unknown {
   const record = readRecord(agentHome, workspace);
-  return record?.digest === digest ? record.decision : undefined;
+  if (record?.digest === digest) return record.decision;
+  return listGranted(record).includes(digest) ? "granted" : undefined;
 }
 
+/** The latest last. Branches differ in their settings, and going back to one should not ask again. */
+const listGranted = ({ decision, digest, earlier }: Record<string, unknown> = {}): unknown[] =>
+  decision === "granted" ? [...(Array.isArray(earlier) ? earlier : []), digest] : [];
+
 function decide(agentHome: string, workspace: string, digest: string, decision: Decision, items?: string[]): void {
-  // Reading first refuses to overwrite a newer release's record.
-  readRecord(agentHome, workspace);
+  // Reading first also refuses to overwrite a newer release's record.
+  const earlier = listGranted(readRecord(agentHome, workspace)).filter((each) => each !== digest);
   writeStored(recordFile(agentHome, workspace), TRUST_VERSION, {
     workspace: realPath(workspace),
     digest,
     decision,
     items,
+    ...(decision === "granted" && earlier.length > 0 && { earlier: earlier.slice(-MAX_EARLIER) }),
   });
 }
 

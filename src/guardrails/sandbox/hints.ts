@@ -78,6 +78,10 @@ const SIGNS: Sign[] = [
     cause: "the user's logins are hidden from it",
   },
   {
+    likely: /Failed to create (a unique|headless) user data directory/,
+    cause: "the browser cannot keep its profile in the home folder. Give it --user-data-dir=/tmp/browser",
+  },
+  {
     // Git does not say why it could not.
     sure: /cannot lock ref .*: unable to create directory|^Cannot save the current status$/m,
     likely: /cannot lock ref .*Read-only/,

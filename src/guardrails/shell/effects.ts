@@ -38,6 +38,8 @@ export interface Invocation extends Setting {
 /** What one program does with its arguments. The empty object is a program of which nothing is known. */
 export interface CommandEffects {
   readOnly?: boolean;
+  /** It changes the files in `uses`, and does nothing else. */
+  editsOnly?: boolean;
   uses?: Use[];
   hazards?: Hazard[];
   webHosts?: string[];

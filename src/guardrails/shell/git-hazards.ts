@@ -15,6 +15,7 @@ const ABANDONS: Hazard = { ...OVERWRITES, destroys: "any" };
 const DROPS: Hazard = { risk: "high", why: "can drop commits that nothing else keeps" };
 const PUSHES: Hazard = { ...NETWORK, why: "pushes to a remote", instead: "Leave the commits for the user to push" };
 const FORCES: Hazard = { ...NETWORK, risk: "critical", why: "can overwrite or delete history on a remote" };
+const LEASES: Hazard = { ...FORCES, why: "can overwrite history on a remote", routine: true };
 const CONFIGURES: Hazard = {
   risk: "critical",
   why: "changes git's configuration",
@@ -98,9 +99,10 @@ const ROWS = byName<Row[]>({
   "push send-pack": [
     {
       hazard: FORCES,
-      flags: "-fd --force --force-with-lease --force-if-includes --delete --mirror --prune",
+      flags: "-fd --force --delete --mirror --prune",
       when: ({ operands }) => operands.some(({ value }) => /^(\+|:.)/.test(value)),
     },
+    { hazard: LEASES, flags: "--force-with-lease --force-if-includes" },
     { hazard: PUSHES },
   ],
   "clone fetch pull ls-remote fetch-pack send-email": [{ hazard: NETWORK }],

@@ -72,5 +72,10 @@ function programEffects([program, ...args]: Arg[], setting: Setting): CommandEff
 }
 
 function distrust(effects: CommandEffects): CommandEffects {
-  return { ...effects, readOnly: false, wraps: effects.wraps && { ...effects.wraps, transparent: false } };
+  return {
+    ...effects,
+    readOnly: false,
+    editsOnly: false,
+    wraps: effects.wraps && { ...effects.wraps, transparent: false },
+  };
 }

@@ -29,11 +29,14 @@ export function toPart(layers: Layer[], place: WorkingFolders, redirected?: Redi
   const isClear = allEffects.every((effects) => !effects.opaque);
   const isPlain = isClear && layers.every((layer) => allKnown(layer.words));
   const rule = (isClear && ruleForJob(words, hazards)) || (isPlain && exactRule(text, hazards));
+  const isSeen = uses.every((use) => use.path) && hazards.length === 0;
+  const readOnly = isSeen && allEffects.every((effects) => effects.readOnly);
   return {
     text,
     spellings: [...new Set(layers.flatMap(listSpellings))],
     argvs: layers.map((layer) => (layer.effects.spelling ?? layer.words).map((word) => word.value)),
-    readOnly: allEffects.every((effects) => effects.readOnly) && uses.every((use) => use.path) && hazards.length === 0,
+    readOnly,
+    ...(isSeen && !readOnly && allEffects.every((each) => each.readOnly || each.editsOnly) && { editsOnly: true }),
     paths: [...pathUses([...uses, ...listed(words, uses, place)], false), ...pathUses(redirected?.uses ?? [], true)],
     hazards,
     ...(isPlain && { words: words.map((word) => word.value) }),

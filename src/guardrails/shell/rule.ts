@@ -49,7 +49,7 @@ export function ruleForJob(words: Arg[], hazards: Hazard[]): string | undefined 
 
 /** The pattern for just this command, if its text says all that it does. */
 export function exactRule(text: string, hazards: Hazard[]): string | undefined {
-  if (hazards.some((hazard) => hazard.risk === "critical")) return undefined;
+  if (hazards.some(({ risk, routine }) => risk === "critical" && !routine)) return undefined;
   if (READS_ITS_PROGRAM.test(text.replace(/ (-v|-V|--version|--test|--help)$/, " flag"))) return undefined;
   return /[*\n]/.test(text) ? undefined : text;
 }

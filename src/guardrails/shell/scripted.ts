@@ -61,7 +61,11 @@ function sed({ place, args }: Invocation): CommandEffects {
     parsed.understood && !has(parsed, "-f --file") && scripts.every((script) => proves(isHarmlessSed, script));
   const named = isProven ? [] : scripts.flatMap((script) => sedFiles(script, place));
   const uses = [...inputs(place, files), ...mentions(place, listValues(parsed, "-f --file")), ...named];
-  return { readOnly: isProven && !inPlace, uses: inPlace ? [...uses, ...findUses(place, files, "write")] : uses };
+  return {
+    readOnly: isProven && !inPlace,
+    editsOnly: isProven,
+    uses: inPlace ? [...uses, ...findUses(place, files, "write")] : uses,
+  };
 }
 
 /** The files of the `r` and `w` commands that can be made out. */

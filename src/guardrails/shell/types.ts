@@ -16,6 +16,8 @@ export interface Hazard {
   hosts?: string[];
   /** It harms only files in the workspace: those that the command names, those of them that git tracks, or any. */
   destroys?: "named" | "tracked" | "any";
+  /** It is critical, yet a part of daily work with a safeguard of its own. */
+  routine?: boolean;
   /** What a model can do instead. */
   instead?: string;
 }
@@ -33,6 +35,8 @@ export interface CommandPart {
   argvs?: string[][];
   /** The program, every flag and every path are known, and it changes and runs nothing. Redirects are in `paths`. */
   readOnly: boolean;
+  /** It makes, copies, moves, edits or deletes the files that it names, and does nothing else. */
+  editsOnly?: boolean;
   paths: PathUse[];
   hazards: Hazard[];
   /** The words of `text`, when all are known. */

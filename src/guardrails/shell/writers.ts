@@ -95,17 +95,21 @@ const editedInPlace = (args: Arg[], place: WorkingFolders): Use[] =>
     ? mentions(place, args).map((use) => ({ ...use, access: "write" }))
     : [];
 
+const editing =
+  (program: Program): Program =>
+  (invocation) => ({ ...program(invocation), editsOnly: true });
+
 export const WRITERS = byName<Program>({
-  rm,
-  "rmdir unlink": each("delete"),
+  rm: editing(rm),
+  "rmdir unlink": editing(each("delete")),
   shred: each("delete", "-ns= --iterations= --size="),
-  tee: each("write"),
-  touch: each("write", "-dtr= --date= --reference="),
-  "mkdir mkfifo": each("write", "-m= --mode="),
+  tee: editing(each("write")),
+  touch: editing(each("write", "-dtr= --date= --reference=")),
+  "mkdir mkfifo": editing(each("write", "-m= --mode=")),
   truncate: each("write", "-sr= --size= --reference="),
   "chmod chown chgrp": each("write", "--reference=", 1),
-  cp: copy(["search"]),
-  mv: copy(["delete"]),
+  cp: editing(copy(["search"])),
+  mv: editing(copy(["delete"])),
   ln: copy([], "--symbolic"),
   install: copy(["read"], "-mog= --mode= --owner= --group="),
   unzip: writing((args, place) => flagUses(place, parseFlags(args, "-d>"))),

@@ -175,8 +175,9 @@ async function runAction(
   const ended = new AbortController();
   return withDeadline(run.signal, limitMs, async (signal) => {
     signal.addEventListener("abort", () => ended.abort());
+    const { allowHost, awaitAnswer } = createHostDecider(agent, run, call, judgement, ended.signal);
     try {
-      return await action.run({
+      const outcome = await action.run({
         callId: call.id,
         startedAt: open?.started?.at ?? Date.now(),
         room: open?.parent ? Infinity : agent.window.resultBytes(),
@@ -187,10 +188,11 @@ async function runAction(
         sandboxed: judgement.sandboxed,
         variables: judgement.variables,
         unattended: policy.unattended,
-        allowHost: createHostDecider(agent, run, call, judgement, ended.signal),
+        allowHost,
         hidden: (file) => isHidden(file, policy, call.name) && realPath(file) !== approved,
         progress: (text) => agent.journal.emit({ type: "progress", call: call.id, text }),
       });
+      return await awaitAnswer(outcome);
     } catch (error) {
       if (error instanceof Suspended) return error;
       if (error instanceof StorageError) throw error;

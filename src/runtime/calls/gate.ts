@@ -3,7 +3,7 @@ import type { Call } from "../../core/messages.ts";
 import type { Answer, Pending } from "../../core/permissions.ts";
 import type { RunOutcome } from "../../core/result.ts";
 import type { Action } from "../../core/tool.ts";
-import { type Judgement, RUNS_OUTSIDE, riskAbove } from "../../guardrails/judge.ts";
+import { type Judgement, riskAbove } from "../../guardrails/judge.ts";
 import { shellWord } from "../../lib/text/format.ts";
 import { oneLine } from "../../lib/text/strings.ts";
 import type { OpenCall } from "../../state/calls.ts";
@@ -76,13 +76,14 @@ export async function gate(
       );
     }
     if ("error" in prepared) return fail(prepared.error);
-    if (prepared.judgement.invalid) return fail(`Not run. ${prepared.judgement.decision.why} Correct it.`);
+    if (prepared.judgement.invalid) return fail(`Not run. ${prepared.judgement.decision.why}`);
 
     const { action } = prepared;
     const judgement = heedHooks(prepared, hooks);
     const asks = judgement.decision.verdict === "ask" && !answer;
-    const unanswerable =
-      asks && journal.options.unattended && (hooks !== undefined || !mayHooksDecide(agent, call, action));
+    if (asks && run.approver && (await agent.guard.readNewRules())) continue;
+    const isAlone = journal.options.unattended || agent.role.cannotAsk;
+    const unanswerable = asks && isAlone && (hooks !== undefined || !mayHooksDecide(agent, call, action));
     if (unanswerable && action.effect.kind === "question")
       return recordResult(agent, call.id, { text: DECIDE, summary: "left to the model", assumed: action.effect.text });
     const decision = unanswerable ? withoutAsking(judgement) : judgement.decision;
@@ -133,7 +134,7 @@ export async function gate(
     decide(decision);
     journal.append(question);
     if (!run.approver) return { status: "paused" };
-    wasToLeave = !judgement.sandboxed && decision.why.includes(RUNS_OUTSIDE);
+    wasToLeave = judgement.mustLeave === true;
     notifyHooks(agent, run, question.pending);
     const given = await run.approver(question.pending, run.signal).catch((error: unknown) => {
       if (!run.signal.aborted) throw error;

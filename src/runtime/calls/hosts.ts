@@ -1,12 +1,24 @@
 import { parseRule } from "../../config/settings/rule.ts";
 import type { Call } from "../../core/messages.ts";
 import type { Outcome } from "../../core/outcome.ts";
-import type { Pending } from "../../core/permissions.ts";
+import type { ApprovalHandler, Pending } from "../../core/permissions.ts";
 import type { RunContext } from "../../core/tool.ts";
-import { hostConcern, isRegistry, mayConnect } from "../../guardrails/hosts.ts";
+import { hostConcern, isRegistry, mayConnect, REGISTRIES } from "../../guardrails/hosts.ts";
 import type { Judgement } from "../../guardrails/judge.ts";
 import { ruleText } from "../../guardrails/rules.ts";
+import { createQueues } from "../../lib/async.ts";
 import type { Agent, Guard, Run } from "../agent.ts";
+
+export interface HostDecider {
+  allowHost: RunContext["allowHost"];
+  /** A package manager may give up before the person answers. The question then stays, and the model hears the answer. */
+  awaitAnswer(outcome: Outcome): Promise<Outcome>;
+}
+
+const OPENED = "[The user has allowed the package registries only now, so run it again.]";
+
+/** One at a time, since the answer about one registry holds for the next. */
+const inTurn = createQueues<Call>();
 
 /** Decides on the hosts that a running command turns out to want. Its connection waits while a person is asked. */
 export function createHostDecider(
@@ -15,9 +27,10 @@ export function createHostDecider(
   call: Call,
   { opens }: Judgement,
   signal: AbortSignal,
-): RunContext["allowHost"] {
+): HostDecider {
   const refused = new Set<string>();
-  let turn: Promise<unknown> = Promise.resolve();
+  /** The answer to an open question about the registries. */
+  let asking: Promise<boolean> | undefined;
 
   async function decide(address: string): Promise<boolean> {
     const now = guard.policy();
@@ -36,20 +49,30 @@ export function createHostDecider(
       why: `The command ${why}. ${note}`,
       rules: [ruleText(rule)],
     };
+    const answered = ask(approver, pending);
+    if (rule.tool === REGISTRIES) asking = answered;
+    const isAllowed = await answered;
+    asking = undefined;
+    if (!isAllowed) refused.add(address);
+    return isAllowed;
+  }
+
+  async function ask(person: ApprovalHandler, pending: Pending): Promise<boolean> {
     journal.append({ type: "pending", pending, fingerprint: "" });
-    const answer = await approver(pending, signal).catch(() => ({ kind: "refuse" }) as const);
+    const answer = await person(pending, signal).catch(() => ({ kind: "refuse" }) as const);
     journal.append({ type: "answer", call: pending.id, answer });
-    if (answer.kind !== "allow") return !refused.add(address);
+    if (answer.kind !== "allow") return false;
     guard.grant({ rules: pending.rules });
     if (answer.scope === "always") await guard.saveRules(pending.rules);
     return true;
   }
 
-  // One at a time, since the answer about one registry holds for the next.
-  return (address) => {
-    const decided = turn.then(() => decide(address));
-    turn = decided.catch(() => {});
-    return decided;
+  return {
+    allowHost: (address) => inTurn(call, () => decide(address)),
+    async awaitAnswer(outcome) {
+      if (!asking || !(outcome.isError || outcome.command?.failedPart) || outcome.command?.job) return outcome;
+      return (await asking) ? { ...outcome, text: `${outcome.text}\n${OPENED}`, blocked: undefined } : outcome;
+    },
   };
 }
 

@@ -14,6 +14,8 @@ const MAX_KEPT_FILES = 20;
 const MAX_MENTIONS = 200;
 const WORD = /[\w./@+-]{1,200}/g;
 const MKDIR = /\bmkdir\s[^;&|>\n]*/g;
+const CHECKS_OUT = /\b(git|gh pr) (pull|switch|checkout|merge|rebase)\b/;
+const COMMITS = /\b(commit|cherry-pick|revert|am)\b/;
 
 export type TrackedChanges = Changes & { changes: FileChange[] };
 
@@ -29,6 +31,7 @@ export function toIntent(command: string, cwd: string, written: string[] = [], r
     writes: written.filter((file) => file !== cwd && !onlyMade.has(file)),
     mentions: words.map((word) => path.resolve(cwd, word)).filter((file) => !read.includes(file)),
     usesGit: words.includes("git"),
+    checksOut: CHECKS_OUT.test(command) && !COMMITS.test(command),
   };
 }
 
@@ -41,8 +44,9 @@ export async function changesSince(
   const now = snapshot && (await workspace.snapshots.take());
   if (!snapshot || !now) return { changes: [], ...(!mine.only && { uncovered: [WHOLE_WORKSPACE] }) };
   if (now === snapshot) return { changes: [] };
-  const seen = await workspace.snapshots.changes(snapshot, now);
+  const files = await workspace.snapshots.changes(snapshot, now);
   const git = await workspace.snapshots.gitChanges(snapshot, now);
+  const seen = mine.checksOut && files.length > 0 ? await workspace.snapshots.markCheckedOut(files, git) : files;
   const uncovered = await workspace.snapshots.uncovered(snapshot, now);
   const others = workspace.activity.others(mine.since);
   const changes = seen.flatMap((change) => {

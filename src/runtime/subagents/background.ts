@@ -5,20 +5,20 @@ import path from "node:path";
 import { type AgentKind, withModel, worksBesideOthers } from "../../context/agents.ts";
 import { errorMessage } from "../../core/errors.ts";
 import type { Outcome } from "../../core/outcome.ts";
-import type { ApprovalHandler } from "../../core/permissions.ts";
 import type { RunContext } from "../../core/tool.ts";
 import { markUntrusted } from "../../guardrails/untrusted.ts";
 import { oneLine } from "../../lib/text/strings.ts";
 import { addNotice } from "../../state/notices.ts";
 import { REPORT } from "../../state/work.ts";
 import { boundText } from "../../workspace/commands/output.ts";
-import type { Agent, BackgroundAgents } from "../agent.ts";
+import type { Agent, BackgroundAgents, Run } from "../agent.ts";
 import { delegate } from "./delegate.ts";
 
 const SIDE_BY_SIDE = 4;
 
-/** A question would stop the whole run, for work that nobody is waiting on. */
-const refuse: ApprovalHandler = async () => ({ kind: "refuse", message: "a sub-agent in the background cannot ask." });
+/** Elsewhere a question would pause the whole run. It also stops the clock, which a time budget needs. */
+const mayAsk = ({ guard, journal }: Agent): boolean =>
+  guard.policy().inTerminal === true && journal.options.budget.time === undefined;
 
 /** Leaves the task for `BackgroundAgents`. Where that would not be safe it is done now, and the model is told why. */
 export async function delegateInBackground(
@@ -32,34 +32,40 @@ export async function delegateInBackground(
   const obstacle =
     (!worksBesideOthers(kind) &&
       "it may write, and you could undo each other's work. For tasks that share no file, agent general-purpose runs beside others") ||
-    (!kind.readOnly && ["ask", "edit"].includes(mode) && `in ${mode} mode it may need the user's approval`) ||
+    (!kind.readOnly &&
+      !mayAsk(agent) &&
+      ["ask", "edit"].includes(mode) &&
+      `in ${mode} mode it may need the user's approval`) ||
     (agent.role.depth > 0 && "you are a sub-agent yourself") ||
     // The two could each spend what the other counts on.
     ((steps ?? tokens ?? cost) !== undefined && "the session has a budget");
   if (!obstacle) {
     const text =
       "It runs in the background, and its report will come as a message. Go on meanwhile, or end your turn to wait for it.";
-    return { text, summary: "in the background", background: { kind: kind.name, task, model: kind.model } };
+    const background = { kind: kind.name, task, model: kind.model, isClaudes: kind.isClaudes };
+    return { text, summary: "in the background", background };
   }
   const outcome = await delegate(agent, kind, task, context);
   return { ...outcome, text: `${outcome.text}\n\n[It did not run in the background, since ${obstacle}.]` };
 }
 
-export function openBackgroundAgents(agent: Agent, runSignal: AbortSignal): BackgroundAgents {
+export function openBackgroundAgents(agent: Agent, run: Pick<Run, "signal" | "approver">): BackgroundAgents {
   const { journal } = agent;
   const controller = new AbortController();
   const running = new Map<string, Promise<void>>();
   const reports = new Map<string, Outcome>();
   let wake = (): void => {};
 
-  async function work(callId: string, name: string, task: string, model?: string): Promise<void> {
-    const signal = AbortSignal.any([runSignal, controller.signal]);
+  async function work(callId: string, job: NonNullable<Outcome["background"]>): Promise<void> {
+    const { kind: name, task, model, isClaudes } = job;
+    const signal = AbortSignal.any([run.signal, controller.signal]);
+    const approver = mayAsk(agent) ? run.approver : undefined;
     try {
       const kind = agent.tools.extensions.kinds().find((each) => each.name === name);
-      // `work` gets here only when it was asked for as `general-purpose`.
-      if (!kind || !(name === "work" || worksBesideOthers(kind)))
+      if (!kind || !(isClaudes || worksBesideOthers(kind)))
         throw new Error(`There is no longer an agent "${name}" that can work in the background.`);
-      reports.set(callId, await delegate(agent, withModel(kind, model), task, { callId, signal, approver: refuse }));
+      const context = { callId, signal, approver, cannotAsk: !approver };
+      reports.set(callId, await delegate(agent, withModel(kind, model), task, context));
     } catch (error) {
       if (!signal.aborted) reports.set(callId, { text: `It failed: ${errorMessage(error)}` });
     }
@@ -79,8 +85,8 @@ export function openBackgroundAgents(agent: Agent, runSignal: AbortSignal): Back
         const outcome = reports.get(callId);
         if (outcome) report(callId, task, outcome);
       }
-      for (const [callId, { kind, task, model }] of journal.state.conversation.work.background)
-        if (!running.has(callId) && running.size < SIDE_BY_SIDE) running.set(callId, work(callId, kind, task, model));
+      for (const [callId, job] of journal.state.conversation.work.background)
+        if (!running.has(callId) && running.size < SIDE_BY_SIDE) running.set(callId, work(callId, job));
     },
     areWorking: () => running.size > 0,
     waitForOne: () =>

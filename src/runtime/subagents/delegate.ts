@@ -4,7 +4,7 @@ import { findSkill, loadSkill, showPieces } from "../../context/skills/skills.ts
 import { errorMessage, UsageError } from "../../core/errors.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import type { Result } from "../../core/result.ts";
-import { type Assignment, SUB_AGENT_PROMPT } from "../../core/role.ts";
+import { type Assignment, type Role, SUB_AGENT_PROMPT } from "../../core/role.ts";
 import type { RunContext } from "../../core/tool.ts";
 import { plural } from "../../lib/text/format.ts";
 import { oneLine } from "../../lib/text/strings.ts";
@@ -20,7 +20,7 @@ export async function delegate(
   parent: Agent,
   kind: AgentKind,
   task: string,
-  context: Pick<RunContext, "callId" | "signal" | "approver">,
+  context: Pick<RunContext, "callId" | "signal" | "approver"> & Pick<Role, "cannotAsk">,
 ): Promise<Outcome> {
   const { callId } = context;
   const { workspace } = parent.journal.options;
@@ -37,6 +37,7 @@ export async function delegate(
     tools: kind.tools,
     withoutTools: kind.withoutTools,
     readOnly: kind.readOnly,
+    cannotAsk: context.cannotAsk || parent.role.cannotAsk,
   };
   const assignment: Assignment = {
     id: callId,

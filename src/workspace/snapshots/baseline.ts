@@ -153,7 +153,7 @@ export async function compareTrees(store: Store, before: string, after: string):
   });
 }
 
-function parseDiff(output: string): FileChange[] {
+export function parseDiff(output: string): FileChange[] {
   const version = (mode = "", blob = ""): FileVersion | null => (mode === "000000" ? null : { blob, mode });
   return Array.from(output.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]+)\0/g), (match) => {
     const [, oldMode, newMode, oldBlob, newBlob, name = ""] = match;

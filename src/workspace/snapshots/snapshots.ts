@@ -43,6 +43,8 @@ export interface Snapshots {
   uncovered(before: string, after: string): Promise<string[]>;
   /** The repositories that were made or deleted, lost objects, or had HEAD, a ref, the index or the stash changed. */
   gitChanges(before: string, after: string): Promise<GitChange[]>;
+  /** The same changes, with `checkedOut` on those that only follow HEAD to another commit. */
+  markCheckedOut(changes: FileChange[], moves: GitChange[]): Promise<FileChange[]>;
   /**
    * Stores these bytes, durably, as a version of the file at this absolute path, with the mode of the file on disk.
    * It needs no git, and works for any file, also while snapshots are off.
@@ -215,6 +217,11 @@ export function openSnapshots({ environment, workspace, warn, limits }: Snapshot
     },
 
     gitChanges: (before, after) => compare(before, after, async (from, to) => compareRepositories(store, from, to)),
+
+    markCheckedOut: (changes, moves) =>
+      orStorageError("compare snapshots", async () =>
+        (await import("./history/checked-out.ts")).markCheckedOut(store, changes, moves),
+      ),
 
     keep: (file, content) =>
       orStorageError(`keep a copy of ${file}`, async () => {

@@ -23,7 +23,7 @@ const INSTEAD: [names: string[], advice: string][] = [
   [["login", "logout"], "This agent uses API keys. /model asks for one where the provider has none."],
   [["statusline"], 'The "statusLine" command in ~/.claude/settings.json is run, and shown under the status line.'],
   [["sandbox"], "The sandbox is on in every mode but full. /permissions shows it."],
-  [["security-review", "ultrareview", "simplify"], "/review looks at your change in a fresh context."],
+  [["security-review", "ultrareview"], "/review looks at your change in a fresh context."],
   [["background", "bg", "fork", "batch"], "/task <prompt> hands work to a worktree of its own."],
   [["branch"], "Ask as usual, and /rewind takes it out of the conversation afterwards."],
   [["plugin", "plugins"], "The plugins that Claude Code has installed are used here, and /doctor lists them."],

@@ -23,11 +23,11 @@ export const diff: Command = {
   description: "Show all that the agent has changed, or what is uncommitted",
   async run({ host, session, note, show }, args) {
     if (args && args !== "uncommitted") throw new UsageError("Use /diff or /diff uncommitted.");
-    const changes = args ? host.redact(await host.diffUncommitted()) : await session.diff();
+    const changes = args ? host.redact(await host.diffUncommitted()) : await session.diff("written");
     if (changes.trim()) show((width) => describeDiff(changes, width));
     else note("accent", args ? "Nothing is uncommitted." : "The agent has changed nothing.");
     if (!args && host.branch())
-      note("accent", "That covers the whole session, pulls included. See also /diff uncommitted.");
+      note("accent", "That covers the whole session, less what git pulled in. See also /diff uncommitted.");
   },
 };
 

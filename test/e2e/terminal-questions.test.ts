@@ -1,0 +1,94 @@
+// Questions that come at an odd moment, and those that one answer should settle.
+import { expect, test } from "vitest";
+import { callToHost } from "../support/hosts.ts";
+import { bash, deferred, say, use } from "../support/model.ts";
+import { needs, until } from "../support/scratch.ts";
+import { openAgent, turn } from "../support/terminal.ts";
+import { world } from "../support/world.ts";
+
+const isChild = ({ headers }) => headers["x-agent-purpose"] === "delegate";
+
+test("in edit mode one answer covers file commands in the workspace, and nothing else", async (context) => {
+  needs(context, "bwrap");
+  const w = world({ "a.txt": "a\n" });
+  const edits = "cp a.txt d/b.txt && sed -i s/a/b/ d/b.txt && cat >> d/b.txt <<'END'\nc\nEND\nrm a.txt";
+  await w.model([bash("mkdir d"), bash(edits), say("Edited.")]);
+  const t = await openAgent(w, ["--mode", "edit"]);
+  await t.submit("go");
+  await t.answer("redirects, as edits", "a");
+  await t.shows("Edited.");
+  expect([w.read("d/b.txt"), w.exists("a.txt")]).toEqual(["b\nc\n", false]);
+
+  const others = [
+    "cp d/b.txt ~/b.txt",
+    "sed -i 1e\\id d/b.txt",
+    "./cp d x",
+    "PATH=. cp d x",
+    "touch .git/x",
+    "id > x; make",
+  ];
+  const verdicts = async (mode, commands) => {
+    const input = commands.map((command) => JSON.stringify(command)).join("\n");
+    return (await w.json(["permissions", "check", "--mode", mode], 0, { input })).map(({ verdict }) => verdict);
+  };
+  expect(await verdicts("edit", ["touch x", ...others])).toEqual(["run", ...others.map(() => "ask")]);
+  expect(await verdicts("ask", ["touch x"])).toEqual(["ask"]);
+});
+
+test("an always in one session holds in another that is running", async (context) => {
+  needs(context, "bwrap");
+  const w = world();
+  await w.model(({ step }) => [bash("sh -c 'echo x >> log'"), say("Logged.")][step]);
+  const [first, second] = [await openAgent(w), await openAgent(w)];
+  await first.submit("go");
+  await first.answer("Always allow", "a");
+  await first.shows("Logged.");
+  await turn(second, "go", "Logged.");
+  expect(w.read("log")).toBe("x\nx\n");
+});
+
+test("a sub-agent in the background asks the user, and the answer lasts though the model asks meanwhile", async (context) => {
+  needs(context, "bwrap");
+  const w = world();
+  const { promise: hold, resolve } = deferred();
+  const start = use("delegate", { task: "make one", agent: "general-purpose", background: true });
+  const question = { ...use("ask_user", { question: "Which?", options: ["This"] }), hold };
+  await w.model((request) => {
+    if (isChild(request)) return [bash("mkdir one"), bash("mkdir one/more")][request.step] ?? say("Made.");
+    return request.text.includes("Made.") ? say("All there.") : ([start, question][request.step] ?? say("Waiting."));
+  });
+  const t = await openAgent(w);
+  await t.submit("go");
+  await t.shows(/work asks.*mkdir one/s);
+  resolve();
+  await until(() => w.journal(w.sessionIds()[0]).filter(({ type }) => type === "pending").length === 2);
+  await t.answer(/work asks.*mkdir one/s, "s");
+  await t.answer("Which?", "1");
+  await t.shows("All there.");
+  expect(w.exists("one/more")).toBe(true);
+});
+
+test("in a script a sub-agent in the background is told that nobody could be asked", async () => {
+  const w = world();
+  const start = use("delegate", { task: "push", agent: "general-purpose", background: true });
+  const model = await w.model((request) =>
+    isChild(request) ? ([bash("git push")][request.step] ?? say("Not pushed.")) : ([start][request.step] ?? say("Ok.")),
+  );
+  await w.run(["--mode", "auto", "go"]);
+  expect(model.requests.findLast(isChild).result.text).toMatch(/^Refused\..*Nobody is there to ask/);
+});
+
+test("the question about the registries outlasts a command that gave up waiting", async (context) => {
+  needs(context, "bwrap");
+  const { host } = await callToHost();
+  const w = world({ "fetch.sh": `curl -s -m 1 http://${host}/; code=$?; touch ended; exit $code` });
+  w.env.npm_config_registry = `http://${host}/`;
+  const model = await w.model([bash("sh fetch.sh"), bash("sh fetch.sh"), say("Fetched.")]);
+  const t = await openAgent(w, ["--mode", "auto"]);
+  await t.submit("go");
+  await until(() => w.exists("ended"));
+  await t.answer("downloads packages", "y");
+  await t.shows("Fetched.");
+  expect(model.requests[1].result.text).toContain("only now, so run it again");
+  expect(model.requests[2].result.text).toBe("from-the-host");
+});
