@@ -61,7 +61,7 @@ export interface Outcome extends CallResult, Changes {
   /** For a call of the runtime's own: the run's answer, or that there is none to be had. */
   concludes?: { answer: string } | { status: "unverified" };
   /** A sub-agent of this kind has yet to do this task, while the model goes on. */
-  background?: { kind: string; task: string; model?: string; isClaudes?: boolean };
+  background?: { kind: string; task: string; model?: string; isClaudes?: boolean; resume?: string; startedAt?: number };
   /** It may or may not have taken effect. */
   unknown?: boolean;
   /** Structured content, which a script gets in place of the text. */

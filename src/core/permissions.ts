@@ -21,11 +21,20 @@ export interface Pending {
   why: string;
   /** The narrow rules that would spare this question in future. Empty when there are none, as for most of `critical`. */
   rules: string[];
-  question?: { text: string; options: string[] };
+  /** With `multiple`, the answer may be several of the options, one a line. */
+  question?: { text: string; options: string[]; multiple?: boolean };
 }
 
 /** Whether allowing it takes a typed word, not a key. */
 export const needsConfirmation = ({ risk, rules }: Pending): boolean => risk === "critical" && rules.length === 0;
+
+/** What a typed answer stands for: the options that it numbers, or else itself. */
+export function readTypedAnswer({ options, multiple }: NonNullable<Pending["question"]>, text: string): string {
+  // Where the options are numbers themselves, a number means the option that it spells.
+  if (options.includes(text)) return text;
+  const picked = (multiple ? text.split(/[\s,]+/) : [text]).map((word) => options[Number(word) - 1]);
+  return picked.includes(undefined) ? text : [...new Set(picked)].join("\n");
+}
 
 export type Answer =
   /** `session` and `always` grant the pending call's `rules`; `always` saves them in the user's settings too. */

@@ -41,6 +41,8 @@ export interface ShareRequest {
   ways: number;
   /** Whether the parent has to make a request of its own afterwards. */
   reserves: boolean;
+  /** The steps that it took for earlier tasks, which its own limit does not count. */
+  earlierSteps?: number;
 }
 
 export interface SubAgentRun {

@@ -47,7 +47,7 @@ export type Effect =
   /** A tool that the embedding program brought. Only its own word says that it is `readOnly`. */
   | { kind: "custom"; readOnly: boolean }
   /** A person's answer is the call's result, so `run` is never reached. */
-  | { kind: "question"; text: string; options: string[] };
+  | { kind: "question"; text: string; options: string[]; multiple?: boolean };
 
 export interface PrepareContext {
   cwd: string;

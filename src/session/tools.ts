@@ -74,6 +74,8 @@ export function builtInTools(parts: ToolParts, agent: () => Agent): Tool[] {
   const planner = (): Planner => createPlanner(agent());
   const sideBySide = (kind: AgentKind): boolean =>
     parts.role.depth === 0 && (worksBesideOthers(kind) || guard.policy().mode === "plan");
+  // A sub-agent has a context of its own already.
+  const mayFork = parts.role.depth === 0;
   return [
     readTool,
     writeTool,
@@ -83,7 +85,7 @@ export function builtInTools(parts: ToolParts, agent: () => Agent): Tool[] {
     globTool,
     bashTool(shell, () => givenChecks(parts)),
     jobTool(shell),
-    skillTool(skills, journal.id),
+    skillTool(skills, journal.id, mayFork),
     expandCommandTool(skills, journal.id),
     notesTool({
       workspace: journal.options.workspace,
@@ -93,8 +95,8 @@ export function builtInTools(parts: ToolParts, agent: () => Agent): Tool[] {
     }),
     planTool(journal, () => chooseStrategy(journal.options) === "plan"),
     askUserTool,
-    delegateTool(parts.extensions, sideBySide, (kind, task, context, inBackground) =>
-      (inBackground ? delegateInBackground : delegate)(agent(), kind, task, context),
+    delegateTool(parts.extensions, sideBySide, (delegation, context, inBackground) =>
+      (inBackground ? delegateInBackground : delegate)(agent(), delegation, context),
     ),
     retractTool((claim, correction) => retract(parts, notes, { claim, correction, by: "model" })),
     historyTool(journal),

@@ -12,29 +12,37 @@ const CLAUDES_KINDS = new Map([
   ["plan", "explore"],
 ]);
 
+export interface Delegation {
+  kind: AgentKind;
+  task: string;
+  /** The id of an earlier sub-agent, which is to go on with all that it knows. */
+  resume?: string;
+}
+
 /** `delegate` runs the sub-agent. `sideBySide` says whether several of a kind may run together here. */
 export function delegateTool(
   { kinds, findKind }: Pick<Extensions, "kinds" | "findKind">,
   sideBySide: (kind: AgentKind) => boolean,
-  delegate: (kind: AgentKind, task: string, context: RunContext, inBackground: boolean) => Promise<Outcome>,
+  delegate: (delegation: Delegation, context: RunContext, inBackground: boolean) => Promise<Outcome>,
 ): Tool {
   // Those that come later are named in a notice, so that the definition stays as the model has seen it.
   const choices = listAgents(kinds());
   return defineTool({
     name: "delegate",
     startsSubAgent: true,
-    description:
-      "Give a wide search or self-contained task to a sub-agent with a fresh context. " +
-      `agent: ${choices}. Default: explore.`,
+    description: `Give a wide search or self-contained task to a fresh sub-agent. agent: ${choices}. Default: explore.`,
     schema: z.object({
       task: z.string().check(z.minLength(1)),
       agent: z.optional(z.string()),
       background: z.optional(z.boolean()),
       model: z.optional(z.string()),
+      resume: z.optional(z.string()),
     }),
+    // Each report says how to use it.
+    unlisted: ["resume"],
     normalize: (input) =>
       respell(input, { task: ["prompt"], agent: ["subagent_type"], background: ["run_in_background"] }),
-    async prepare({ task, agent = "explore", background, model }) {
+    async prepare({ task, agent = "explore", background, model, resume }) {
       const name = agent.trim().toLowerCase();
       const standIn = kinds().find((each) => each.name === CLAUDES_KINDS.get(name));
       const kind = (await findKind(name)) ?? (standIn && { ...standIn, isClaudes: true });
@@ -46,7 +54,8 @@ export function delegateTool(
         repeatable: true,
         parallel: sideBySide(kind),
         timeoutMs: null,
-        run: (context) => delegate(withModel(kind, model), task, context, background ?? kind.background ?? false),
+        run: (context) =>
+          delegate({ kind: withModel(kind, model), task, resume }, context, background ?? kind.background ?? false),
       };
     },
   });

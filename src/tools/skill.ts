@@ -9,7 +9,7 @@ export const EXPAND_COMMAND = "expand_command";
 
 const schema = z.object({ name: z.string(), args: z.optional(z.string()) });
 
-export function skillTool(skills: () => Skill[], session: string): Tool {
+export function skillTool(skills: () => Skill[], session: string, mayFork: boolean): Tool {
   return defineTool({
     name: "skill",
     isUseful: ({ skills }) => skills !== "none",
@@ -19,12 +19,12 @@ export function skillTool(skills: () => Skill[], session: string): Tool {
     prepare({ name, args = "" }, { workspace }) {
       const skill = requireSkill(skills(), name);
       if (skill.userOnly) throw new ToolError(`Only the user can start this skill, by typing /${skill.name}.`);
-      return describeLoad(skill, { args, workspace, session });
+      return describeLoad(mayFork ? skill : { ...skill, fork: undefined }, { args, workspace, session });
     },
   });
 }
 
-/** Loads what the user has typed as `/name`, when that has commands to run or files to read. */
+/** Loads what the user has typed as `/name`, when that has commands to run, files to read or a sub-agent to start. */
 export const expandCommandTool = (skills: () => Skill[], session: string): Tool =>
   defineTool({
     name: EXPAND_COMMAND,
@@ -61,6 +61,10 @@ async function load(skill: Skill, invocation: Invocation, call: RunContext["call
   for (const piece of pieces) {
     if (typeof piece === "string") text += piece;
     else text += ("file" in piece ? `\n\n${piece.name}:\n` : "") + (await fetchPiece(piece, call));
+  }
+  if (skill.fork) {
+    const report = await call("delegate", { task: text, agent: skill.fork, model: skill.model, background: false });
+    text = `${skill.name} was carried out by a sub-agent, which reports:\n\n${report}`;
   }
   return { text, summary: `${skill.source} ${skill.format === "command" ? "command" : "skill"}`, skill: skill.name };
 }

@@ -166,14 +166,14 @@ test("a schema in the providers' wrapper is enforced", async () => {
 test("doctor says what was taken from where, and what was not", async () => {
   const w = world({
     [SETTINGS]: { permissions: { deny: ["Bash(rm *)"], allow: ["Bash(make)"] }, spinnerVerbs: "x" },
-    ".claude/commands/fix.md": "---\ncontext: fork\n---\nFix.",
+    ".claude/commands/fix.md": "---\npaths: src\n---\nFix.",
     ".cursorignore": "dist",
   });
   delete w.env.ANTHROPIC_API_KEY;
   const items = Object.fromEntries((await w.json(["doctor"], 1)).map((row) => [row.id, row.items]));
   expect(items.imported).toEqual([`${w.path(SETTINGS)}: 1 deny rule; after "agent trust": 1 allow rule`]);
   expect(items.ignored).toEqual(
-    ["spinnerVerbs", ".cursorignore", "fix.md: not honoured: context"].map((text) => expect.stringContaining(text)),
+    ["spinnerVerbs", ".cursorignore", "fix.md: not honoured: paths"].map((text) => expect.stringContaining(text)),
   );
 });
 

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { callToHost } from "../support/hosts.ts";
 import { bash, deferred, say, use } from "../support/model.ts";
 import { needs, until } from "../support/scratch.ts";
-import { openAgent, turn } from "../support/terminal.ts";
+import { KEYS, openAgent, turn } from "../support/terminal.ts";
 import { world } from "../support/world.ts";
 
 const isChild = ({ headers }) => headers["x-agent-purpose"] === "delegate";
@@ -91,4 +91,22 @@ test("the question about the registries outlasts a command that gave up waiting"
   await t.shows("Fetched.");
   expect(model.requests[1].result.text).toContain("only now, so run it again");
   expect(model.requests[2].result.text).toBe("from-the-host");
+});
+
+test("a question with several answers takes ticks or numbers", async () => {
+  const w = world();
+  const ask = (question) => use("ask_user", { question, options: ["Lint", "Test", "Ship"], multiple: true });
+  const model = await w.model([ask("Which first?"), ask("Which next?"), say("Noted.")]);
+  const t = await openAgent(w);
+  await t.submit("go");
+  await t.answer("Which first?", KEYS.enter);
+  await t.answer("[x] Lint", KEYS.down + KEYS.down + KEYS.enter);
+  await t.answer("[x] Ship", KEYS.down + KEYS.enter);
+  await t.answer(/Which next\?.*numbers such as/s, "3, 2");
+  await t.answer("3, 2", KEYS.enter);
+  await t.shows("Noted.");
+  expect(model.requests.slice(1).map(({ result }) => result.text)).toEqual([
+    "The user answered: Lint\nShip",
+    "The user answered: Ship\nTest",
+  ]);
 });

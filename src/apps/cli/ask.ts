@@ -2,7 +2,13 @@ import fs from "node:fs";
 import readline from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import tty from "node:tty";
-import { type Answer, type ApprovalHandler, needsConfirmation, type Pending } from "../../core/permissions.ts";
+import {
+  type Answer,
+  type ApprovalHandler,
+  needsConfirmation,
+  type Pending,
+  readTypedAnswer,
+} from "../../core/permissions.ts";
 import { escapeControls } from "../../lib/text/strings.ts";
 import { describePending } from "./progress.ts";
 
@@ -57,11 +63,9 @@ interface Terminal {
 async function converse(pending: Pending, terminal: Terminal): Promise<Answer> {
   const { question, rules: offered, format } = pending;
   if (question) {
-    const text = await readLine(terminal, "Your answer, or nothing to decline: ");
-    if (!text) return { kind: "refuse" };
-    // Where the options are numbers themselves, a number means the option that it spells.
-    const numbered = question.options.includes(text) ? undefined : question.options[Number(text) - 1];
-    return { kind: "reply", text: numbered ?? text };
+    const wanted = question.multiple ? "answers, as in 1 3" : "answer";
+    const text = await readLine(terminal, `Your ${wanted}, or nothing to decline: `);
+    return text ? { kind: "reply", text: readTypedAnswer(question, text) } : { kind: "refuse" };
   }
   if (needsConfirmation(pending)) {
     const confirmed = (await readLine(terminal, 'Type "yes" to allow it: ')).toLowerCase() === "yes";

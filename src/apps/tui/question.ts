@@ -1,4 +1,4 @@
-import type { Answer, Pending } from "../../core/permissions.ts";
+import { type Answer, type Pending, readTypedAnswer } from "../../core/permissions.ts";
 import { escapeControls } from "../../lib/text/strings.ts";
 import type { Choice, Dialog } from "./dialog/dialog.ts";
 import { style } from "./render/style.ts";
@@ -25,7 +25,36 @@ function menu(choices: Choice<Answer>[]): Omit<Dialog<Answer>, "title"> {
   };
 }
 
-export function questionDialog(tool: string, { text, options }: NonNullable<Pending["question"]>): Dialog<Answer> {
+type Question = NonNullable<Pending["question"]>;
+
+/** Enter ticks a row, and the row after them sends what is ticked. */
+function checklist(question: Question, choices: Choice<Answer>[]): Omit<Dialog<Answer>, "title"> {
+  const ticked = new Set<number>();
+  const rows = choices.map(
+    ({ label, value }, index): Choice<Answer> => ({
+      get label() {
+        return `${index + 1} [${ticked.has(index) ? "x" : " "}] ${label}`;
+      },
+      toggle: () => void (ticked.delete(index) || ticked.add(index)),
+      value,
+    }),
+  );
+  const send: Choice<Answer> = {
+    label: "Send the ticked ones",
+    get value() {
+      return reply(question.options.filter((_, index) => ticked.has(index)).join("\n") || "None of these.");
+    },
+  };
+  const accept = (typed: string): Answer | undefined => (typed ? reply(readTypedAnswer(question, typed)) : undefined);
+  return {
+    ...menu([...rows, send]),
+    field: { hint: "Or type an answer, or numbers such as 1 3", accept },
+    enter: "tick or send",
+  };
+}
+
+export function questionDialog(tool: string, question: Question): Dialog<Answer> {
+  const { text, options, multiple } = question;
   const choices = options.map(
     (option): Choice<Answer> => ({ label: option.trim().replace(/\n.*/s, " …"), value: reply(option) }),
   );
@@ -34,8 +63,9 @@ export function questionDialog(tool: string, { text, options }: NonNullable<Pend
   // The model must not be able to pass its own question off as a server's.
   const form = tool === "ask_user" ? undefined : FORM.exec(escapeControls(text))?.groups;
   if (!form) {
+    const numbered = choices.map((choice, index) => ({ ...choice, hotkey: index < 9 ? String(index + 1) : undefined }));
     return {
-      ...menu(choices.map((choice, index) => ({ ...choice, hotkey: index < 9 ? String(index + 1) : undefined }))),
+      ...(multiple ? checklist(question, choices) : menu(numbered)),
       title: "The agent asks",
       body: (width) => wrap(escapeControls([text, ...long].join("\n\n")), width),
     };

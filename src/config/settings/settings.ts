@@ -116,11 +116,11 @@ export async function loadSettings(locations: Locations, trustedDigest?: string)
   const user = await readLayer(userSettingsFile(agentHome));
   const otherAgents = user.layer.otherAgents ?? true;
   const imports = otherAgents ? await importUserFiles(locations) : [];
-  const { open, gated, request, narrower, ...project } = await readProject(locations, otherAgents);
+  const { open, gated, request, listNarrower, ...project } = await readProject(locations, otherAgents);
   const saved = findSavedRules(user.layer.projects, locations);
   const trusts = (digest: string): boolean => digest === trustedDigest || isTrusted(agentHome, workspace, digest);
   const trusted = !request || trusts(request.digest);
-  const holding = trusted ? gated : narrower.find(({ digest }) => trusts(digest))?.layer;
+  const holding = trusted ? gated : listNarrower().find(({ digest }) => trusts(digest))?.layer;
   const layers = [...imports.map(({ layer }) => layer), user.layer, ...saved, open, holding ?? {}];
   const pluginFiles = otherAgents ? await findPlugins(locations, layers) : [];
   const settings = merge([...pluginFiles.map(({ layer }) => layer), ...layers], locations);

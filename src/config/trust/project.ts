@@ -30,7 +30,7 @@ export interface Project {
   /** Absent when nothing needs trust. */
   request?: TrustRequest;
   /** The parts of `gated` that earlier releases read, the widest first. Trust that was given to one still holds for it. */
-  narrower: Trustable[];
+  listNarrower(): Trustable[];
   warnings: string[];
 }
 
@@ -95,12 +95,15 @@ export async function readProject(locations: Locations, readsImports?: boolean):
   const all = joinWith(files);
   const enables = describeSettings(all.layer);
   const request = enables.length ? { digest: all.digest, enables } : undefined;
-  const own = {
-    layer: { ...gated, mcpServers: { ...gated.mcpServers, ...serversIn(mcp) } },
-    digest: sha256(canonical({ settings: gated, mcp })),
-  };
-  const inWorkspace = files.filter(({ file }) => isInside(workspace, file));
-  return { open, gated: all.layer, request, narrower: [joinWith(inWorkspace, withoutExtras), own], warnings };
+  function listNarrower(): Trustable[] {
+    const own = {
+      layer: { ...gated, mcpServers: { ...gated.mcpServers, ...serversIn(mcp) } },
+      digest: sha256(canonical({ settings: gated, mcp })),
+    };
+    const inWorkspace = files.filter(({ file }) => isInside(workspace, file));
+    return [joinWith(inWorkspace, withoutExtras), own];
+  }
+  return { open, gated: all.layer, request, listNarrower, warnings };
 }
 
 /** Without plugins, and with only the hooks that the first release to import hooks would run. */

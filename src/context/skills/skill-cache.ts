@@ -15,7 +15,7 @@ export interface SkillCache {
 }
 
 /** Raise it when a file comes to be read differently. A cache of any other version is made anew. */
-const CACHE_VERSION = 4;
+const CACHE_VERSION = 5;
 /** Fewer are read as quickly as a cache is. */
 const LEAST_FILES = 12;
 const MAX_BYTES = 16 * 1024 ** 2;

@@ -25,6 +25,8 @@ export interface SkillFile {
   /** For the turn that the user starts with it. The Agent Skills format has neither. */
   model?: string;
   effort?: Effort;
+  /** The kind of sub-agent that carries it out, in place of the model that called it. */
+  fork?: string;
   /** The fields that another agent would obey, and this one does not. */
   ignored: string[];
   body: string;
@@ -71,6 +73,8 @@ export async function readSkillFile(file: string, format: SkillFormat): Promise<
   const model = format === "standard" ? undefined : textIn(fields.model);
   const effort =
     format === "standard" ? undefined : EFFORTS.find((level) => level === textIn(fields.effort).toLowerCase());
+  const isForked = format !== "standard" && textIn(fields.context).toLowerCase() === "fork";
+  const fork = isForked ? textIn(fields.agent) || "general-purpose" : undefined;
   return {
     // One word, so that it can be typed as a command.
     name: oneLine(textIn(fields.name) || folder, 2 * MAX_NAME).replaceAll(" ", "-"),
@@ -84,7 +88,10 @@ export async function readSkillFile(file: string, format: SkillFormat): Promise<
     argumentNames: [fields.arguments].flat().flatMap((names) => textIn(names).match(/[\w-]+/g) ?? []),
     model: model && model !== "inherit" ? model : undefined,
     effort,
-    ignored: NOT_OBEYED.filter((key) => fields[key.replace("-", "")] && !{ model, effort }[key]),
+    fork,
+    ignored: NOT_OBEYED.filter(
+      (key) => fields[key.replace("-", "")] && !{ model, effort, context: fork, agent: fork }[key],
+    ),
     body,
     warnings: format === "command" ? slips : [...slips, ...problems],
   };

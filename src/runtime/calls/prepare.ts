@@ -163,7 +163,8 @@ export function questionFor(
 ): Extract<NewEntry, { type: "pending" }> {
   const { effect } = action;
   const { cwd, workspace } = journal.options;
-  const question = effect.kind === "question" ? { text: effect.text, options: effect.options } : undefined;
+  const question =
+    effect.kind === "question" ? { text: effect.text, options: effect.options, multiple: effect.multiple } : undefined;
   const preview = question?.text ?? action.preview ?? action.target;
   // Relative, so that it still holds in another checkout of the project.
   const place = path.relative(workspace, "path" in effect ? realPath(effect.path) : cwd);

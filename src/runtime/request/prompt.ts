@@ -76,10 +76,11 @@ async function expandCommand(
   const { workspace, candidates = 1, strategy } = journal.options;
   const pieces = await loadSkill(skill, { args, workspace, session: journal.id });
   const written = agent.redact(showPieces(pieces));
-  if (pieces.every((piece) => typeof piece === "string")) return { text: written, skill };
+  if (!skill.fork && pieces.every((piece) => typeof piece === "string")) return { text: written, skill };
   const call: Call = { type: "call", id: newCallId(), name: EXPAND_COMMAND, input: { name: skill.name, args } };
   // Candidates and milestones are given the user's words, and see no results.
-  return { call, skill, text: candidates > 1 || strategy === "hybrid" ? written : undefined };
+  if (candidates === 1 && strategy !== "hybrid") return { call, skill };
+  return { call: skill.fork ? undefined : call, skill, text: written };
 }
 
 /** A prompt too large for the window is saved to a file, which its head and tail name. */

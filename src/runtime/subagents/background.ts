@@ -2,7 +2,7 @@
 // again from where their own journals end.
 
 import path from "node:path";
-import { type AgentKind, withModel, worksBesideOthers } from "../../context/agents.ts";
+import { withModel, worksBesideOthers } from "../../context/agents.ts";
 import { errorMessage } from "../../core/errors.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import type { RunContext } from "../../core/tool.ts";
@@ -10,9 +10,10 @@ import { markUntrusted } from "../../guardrails/untrusted.ts";
 import { oneLine } from "../../lib/text/strings.ts";
 import { addNotice } from "../../state/notices.ts";
 import { REPORT } from "../../state/work.ts";
+import type { Delegation } from "../../tools/delegate.ts";
 import { boundText } from "../../workspace/commands/output.ts";
 import type { Agent, BackgroundAgents, Run } from "../agent.ts";
-import { delegate } from "./delegate.ts";
+import { checkResumable, delegate } from "./delegate.ts";
 
 const SIDE_BY_SIDE = 4;
 
@@ -23,10 +24,11 @@ const mayAsk = ({ guard, journal }: Agent): boolean =>
 /** Leaves the task for `BackgroundAgents`. Where that would not be safe it is done now, and the model is told why. */
 export async function delegateInBackground(
   agent: Agent,
-  kind: AgentKind,
-  task: string,
+  delegation: Delegation,
   context: RunContext,
 ): Promise<Outcome> {
+  const { kind, task, resume } = delegation;
+  if (resume) checkResumable(agent.journal, resume, context.callId);
   const { mode, budget } = agent.journal.options;
   const { steps, tokens, cost } = budget;
   const obstacle =
@@ -42,10 +44,11 @@ export async function delegateInBackground(
   if (!obstacle) {
     const text =
       "It runs in the background, and its report will come as a message. Go on meanwhile, or end your turn to wait for it.";
-    const background = { kind: kind.name, task, model: kind.model, isClaudes: kind.isClaudes };
+    const { name, model, isClaudes } = kind;
+    const background = { kind: name, task, model, isClaudes, resume, startedAt: context.startedAt };
     return { text, summary: "in the background", background };
   }
-  const outcome = await delegate(agent, kind, task, context);
+  const outcome = await delegate(agent, delegation, context);
   return { ...outcome, text: `${outcome.text}\n\n[It did not run in the background, since ${obstacle}.]` };
 }
 
@@ -57,15 +60,15 @@ export function openBackgroundAgents(agent: Agent, run: Pick<Run, "signal" | "ap
   let wake = (): void => {};
 
   async function work(callId: string, job: NonNullable<Outcome["background"]>): Promise<void> {
-    const { kind: name, task, model, isClaudes } = job;
+    const { kind: name, task, model, isClaudes, resume, startedAt = 0 } = job;
     const signal = AbortSignal.any([run.signal, controller.signal]);
     const approver = mayAsk(agent) ? run.approver : undefined;
     try {
       const kind = agent.tools.extensions.kinds().find((each) => each.name === name);
       if (!kind || !(isClaudes || worksBesideOthers(kind)))
         throw new Error(`There is no longer an agent "${name}" that can work in the background.`);
-      const context = { callId, signal, approver, cannotAsk: !approver };
-      reports.set(callId, await delegate(agent, withModel(kind, model), task, context));
+      const context = { callId, signal, approver, startedAt, cannotAsk: !approver };
+      reports.set(callId, await delegate(agent, { kind: withModel(kind, model), task, resume }, context));
     } catch (error) {
       if (!signal.aborted) reports.set(callId, { text: `It failed: ${errorMessage(error)}` });
     }

@@ -46,7 +46,8 @@ export async function reserveBudget(
     parts = splitParts(parent, [...siblings.keys()], share, approver);
   }
   const own = spent(child.journal);
-  const budget: Budget = { steps: Math.min(child.role.maxSteps ?? Infinity, own.steps + MOST_STEPS) };
+  const maxSteps = (child.role.maxSteps ?? Infinity) + (share.earlierSteps ?? 0);
+  const budget: Budget = { steps: Math.min(maxSteps, own.steps + MOST_STEPS) };
   for (const { limit, part } of parts) budget[limit] = Math.min(budget[limit] ?? Infinity, own[limit] + part);
   child.journal.append({ type: "options", options: { ...child.journal.options, budget } });
 

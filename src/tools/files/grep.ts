@@ -53,7 +53,7 @@ type Input = z.infer<typeof schema>;
 export const grepTool = defineTool({
   name: "grep",
   essential: true,
-  description: "Search files' lines with a regex. glob filters files; context adds lines.",
+  description: "Search lines with a regex. glob filters files; context adds lines.",
   schema,
   unlisted: Object.keys(UNLISTED),
   normalize,

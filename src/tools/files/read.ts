@@ -45,7 +45,7 @@ export const readTool = defineTool({
   name: "read",
   essential: true,
   shortensRepeats: true,
-  description: "Read a text file, image, PDF, notebook or directory. offset (from 1) and limit count lines.",
+  description: "Read a text file, image, PDF, notebook or folder. offset (from 1) and limit count lines.",
   schema: z.object({
     path: z.string(),
     offset: z.optional(z.number().check(z.minimum(0))),

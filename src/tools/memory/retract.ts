@@ -5,7 +5,7 @@ import { defineTool, type Tool } from "../../core/tool.ts";
 export function retractTool(retract: (claim: string, correction: string) => Promise<string>): Tool {
   return defineTool({
     name: "retract",
-    description: "If an earlier claim of yours proves wrong, take its exact words out of context and notes.",
+    description: "If a claim of yours proves wrong, take its exact words out of context and notes.",
     schema: z.object({ claim: z.string(), correction: z.string().check(z.minLength(1)) }),
     prepare: ({ claim, correction }) => ({
       effect: { kind: "none" },

@@ -11,6 +11,8 @@ export interface Choice<Value> {
   hotkey?: string;
   /** More text for a search to look in. A row that is found by it shows where. */
   contents?: string;
+  /** Takes the place of answering, so the dialog stays open. */
+  toggle?(): void;
   value: Value;
 }
 
@@ -119,6 +121,8 @@ export function hotkeyChoice<Value>(dialog: Dialog<Value>, state: DialogState, k
 
 function submit<Value>(dialog: Dialog<Value>, state: DialogState): Step<Value> {
   const choice = state.selected === null ? undefined : listChoices(dialog, state)[state.selected];
+  choice?.toggle?.();
+  if (choice?.toggle) return { state };
   const answer = choice ? choice.value : dialog.field?.accept?.(state.buffer.text.trim());
   return answer === undefined ? { state } : { answer };
 }
