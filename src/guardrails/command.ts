@@ -86,7 +86,9 @@ export async function judgeCommand(effect: CommandEffect, policy: Policy): Promi
 }
 
 async function findObstacle(parts: CommandPart[], concerns: Concern[], policy: Policy): Promise<string | undefined> {
-  const usesGit = parts.some(({ text, readOnly }) => !readOnly && text.startsWith("git "));
+  const usesGit = parts.some(
+    ({ spellings, readOnly }) => !readOnly && spellings.some((text) => text.startsWith("git ")),
+  );
   // Git would run the repository's hooks out there, so in a script that takes a rule which names each command.
   const isBroadlyAllowed = concerns.some(({ allowedBy }) => allowedBy && isBroad(allowedBy));
   const mayLeave =

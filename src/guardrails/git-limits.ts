@@ -1,17 +1,20 @@
 // The git commands that would fail in the sandbox, or worse, stop half-way. Looking at the repository tells which.
+import fs from "node:fs";
 import path from "node:path";
 import { isInside } from "../lib/paths.ts";
+import { isFrozen } from "./files.ts";
 import type { Policy } from "./policy.ts";
 import { isInOwnRepository } from "./remote-reads.ts";
-import { listEditedSettings } from "./sandbox/checkouts.ts";
+import { listEdited } from "./sandbox/checkouts.ts";
 import { createGit, type Git, splitFields } from "./sandbox/git.ts";
 import { SETTINGS } from "./sandbox/policy.ts";
 import type { CommandPart } from "./shell/types.ts";
 
-/** Gives the names that git prints for the settings files and hook scripts. */
+/** Gives those of the names that git prints which are read-only in the sandbox. */
 type Look = (...args: string[]) => string[];
 
 const SWITCHES = /^git (checkout|switch|rebase|merge|cherry-pick|revert|reset .*--hard)\b(?!.* -- )/;
+const TAKES_EDITS = /^git (stash( (push|save|-)(?!.* -- )| $)|reset .*--hard|\S+ --(abort|skip))/;
 const MAX_TARGETS = 8;
 
 /** These show no file of the working tree, which may be one that the sandbox hides. */
@@ -34,44 +37,61 @@ export function isSafeLook(part: CommandPart, policy: Policy): boolean {
 /** Completes "It …". Undefined if nothing is known to be in the way. */
 export function findGitObstacle(parts: CommandPart[], policy: Policy): string | undefined {
   const { workspace } = policy;
-  const here = parts.filter(({ folders }) => folders?.every((folder) => isInside(workspace, folder)));
+  const here = parts.filter(({ folders }) => folders?.every((folder) => isInside(workspace, folder))).map(asPlainGit);
   const runs = (command: RegExp): boolean => here.some(({ text }) => command.test(text));
   const git = gitFor(policy);
-  const hooks = policy.hookScripts.flatMap((file) => (isInside(workspace, file) ? path.relative(workspace, file) : []));
-  const look: Look = (...args) => splitFields(git(workspace, [...args, "--", ...SETTINGS, ...hooks])) ?? [];
-  const isCommit = (name: string): boolean => git(workspace, ["rev-parse", "--quiet", "--verify", name]) !== undefined;
+  const ask = (...args: string[]): string | undefined => git(workspace, args)?.toString().trim();
 
   if (runs(/^git (branch (-m|--move|-u|--set-upstream-to|--unset-upstream)|worktree (remove|move|prune))\b/))
     return "changes git's configuration, which is read-only in the sandbox";
-  const commits = runs(/^git (commit|revert|cherry-pick) /) && !runs(/--no-gpg-sign|--dry-run/);
-  if (commits && git(workspace, ["config", "--bool", "commit.gpgsign"])?.toString().trim() === "true")
+  const commits = runs(/^git (commit|revert|cherry-pick) /) && !runs(/--dry-run/);
+  if (commits && !runs(/--no-gpg-sign/) && ask("config", "--bool", "commit.gpgsign") === "true")
     return "signs a commit, and your key is hidden from the sandbox";
+  if (!commits && !runs(SWITCHES) && !runs(/^git stash\b/)) return undefined;
 
-  const takesEdits = runs(/^git (stash( (push|save|-)(?!.* -- )|$)|reset .*--hard)/) || (commits && runs(SWITCHES));
-  const [file] = [
-    ...(takesEdits ? listEditedSettings(git, workspace) : []),
-    ...(runs(/^git stash (pop|apply)\b/) ? listChanged(look, "refs/stash^", "refs/stash") : []),
-    ...listSwitched(here, look, isCommit, hooks),
-  ];
+  const hooks = path.resolve(workspace, ask("rev-parse", "--git-path", "hooks") ?? ".git/hooks");
+  // Husky's stubs in .husky/_ run the scripts in .husky.
+  const folders = [hooks.replace(/\/_$/, ""), ...SETTINGS.map((name) => path.join(workspace, name))];
+  const isReadOnly = (name: string): boolean => {
+    const file = path.join(workspace, name);
+    return folders.some((folder) => isInside(folder, file)) || isFrozen(file, policy);
+  };
+  const look: Look = (...args) => splitFields(git(workspace, args))?.filter(isReadOnly) ?? [];
+  const findEdited = (): string | undefined =>
+    listEdited(git, workspace, isReadOnly)[0] ?? look("diff-index", "--cached", "--name-only", "-z", "HEAD")[0];
+
+  // Such as lint-staged and pre-commit, which set edits aside and could not put all of them back.
+  const runsHook = commits && !runs(/ (--no-verify|-n)( |$)/) && fs.existsSync(path.join(hooks, "pre-commit"));
+  const hooked = runsHook && findEdited();
+  if (hooked) return `runs a commit hook, which may have to change ${hooked}, and that is read-only in the sandbox`;
+
+  const file =
+    ((runs(TAKES_EDITS) || (commits && runs(SWITCHES))) && findEdited()) ||
+    (runs(/^git stash (pop|apply)\b/) && listChanged(look, "refs/stash^", "refs/stash")[0]) ||
+    listSwitched(here, look, ask)[0];
   return file && `changes ${file}, which is read-only in the sandbox`;
 }
 
+/** Without what comes before the subcommand, such as `GIT_EDITOR=true` or `-c core.editor=true`. */
+function asPlainGit(part: CommandPart): CommandPart {
+  const words = part.argvs?.at(-1);
+  return words && path.basename(words[0] ?? "") === "git" ? { ...part, words, text: `${words.join(" ")} ` } : part;
+}
+
 const listChanged = (look: Look, ...commits: string[]): string[] =>
-  look("diff-tree", "-r", "--name-only", "-z", ...commits);
+  look("diff-tree", "-r", "--name-only", "-z", ...commits, "--");
+
+const isSetting = (name: string): boolean => SETTINGS.some((setting) => `${name}/`.startsWith(`${setting}/`));
 
 /** The names among a command's words that may be commits. */
 function listTargets(words: string[]): string[] {
-  if (words.some((word) => /^--(continue|abort|skip)$/.test(word))) return ["ORIG_HEAD"];
+  if (words.some((word) => /^--(continue|abort|skip)$/.test(word))) return ["ORIG_HEAD", "rebase-merge/orig-head"];
   return words.slice(2).flatMap((word) => (word === "-" ? "@{-1}" : /^[\w@]/.test(word) ? word : []));
 }
 
 /** The read-only files that a move to another commit has to change, but for settings that the agent can mend afterwards. */
-function listSwitched(
-  parts: CommandPart[],
-  look: Look,
-  isCommit: (name: string) => boolean,
-  hooks: string[],
-): string[] {
+function listSwitched(parts: CommandPart[], look: Look, ask: (...args: string[]) => string | undefined): string[] {
+  const isCommit = (name: string): boolean => ask("rev-parse", "--quiet", "--verify", name) !== undefined;
   const changing = parts.filter(({ readOnly }) => !readOnly);
   const moves = changing.filter(({ text }) => SWITCHES.test(text));
   const since = `--since=@${Math.floor(performance.timeOrigin / 1000)}`;
@@ -80,12 +100,12 @@ function listSwitched(
     const isSwitch = verb === "checkout" || verb === "switch";
     // Git makes a branch that only the remote has.
     const name = isSwitch && !isCommit(word) ? `origin/${word}` : word;
-    if (verb === "cherry-pick" || verb === "revert") return listChanged(look, `${name}^`, name);
+    const ends = word.includes("..") ? word.split(/\.{2,3}/).map((end) => end || "HEAD") : [`${name}^`, name];
+    if (verb === "cherry-pick" || verb === "revert") return listChanged(look, ...ends);
     if (verb === "merge" && moves.length === 1) return listChanged(look, "--merge-base", "HEAD", name);
     const changed = listChanged(look, "HEAD", name);
     // Only a switch goes on past a file that it cannot change.
-    const mayBeMended =
-      changed.length > 0 && isSwitch && changing.length === 1 && !changed.some((file) => hooks.includes(file));
-    return mayBeMended && look("rev-list", "-1", since, name).length === 0 ? [] : changed;
+    const mayBeMended = changed.length > 0 && isSwitch && changing.length === 1 && changed.every(isSetting);
+    return mayBeMended && !ask("rev-list", "-1", since, name, "--", ...changed) ? [] : changed;
   });
 }

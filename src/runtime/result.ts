@@ -53,6 +53,8 @@ export function buildResult(
   const latest = new Set(listChanged(lastPrompt?.seq));
   const [checkedOut, checkedOutLately] = [checkedOutFiles(ledger), checkedOutFiles(ledger, lastPrompt?.seq)];
   const written = changed.filter((file) => !checkedOut.has(file));
+  const isLate = (file: string): boolean => latest.has(file) && !checkedOutLately.has(file);
+  const writtenLately = written.filter(isLate);
   const { plan } = conversation.work;
   const candidates = rankCandidates(conversation.work.candidates);
   return {
@@ -75,8 +77,8 @@ export function buildResult(
       .filter(Boolean)
       .join("\n"),
     receipt: buildReceipt({
-      // Only the first few are named.
-      changed: written.toSorted((a, b) => Number(latest.has(b)) - Number(latest.has(a))),
+      // Only the first few are named. The terminal session has shown the earlier ones.
+      changed: [...writtenLately, ...(agent.guard.policy().inTerminal ? [] : written.filter((file) => !isLate(file)))],
       checkedOut: [...latest].filter((file) => checkedOutLately.has(file)).length,
       isFresh:
         evidence.unchecked ||

@@ -1,4 +1,5 @@
 import { execFileSync } from "node:child_process";
+import fs from "node:fs";
 import { expect, test } from "vitest";
 import { bash, say, use } from "../support/model.ts";
 import { needs, writeTree } from "../support/scratch.ts";
@@ -240,4 +241,72 @@ test("a push with a lease can be allowed for good, and a plain force push cannot
   await t.answer(/critical.*this exact command/s, "a");
   await t.shows(/--force origin.*Type yes/s);
   expect(w.git("-C", "../remote.git", "log", "--format=%s", "main")).toBe("start\n");
+});
+
+test("a rebase that goes on into a commit with other settings asks first, whatever comes before git", async (context) => {
+  const w = committed(context, { ".claude/settings.json": "{}" });
+  addOldBranch(w, { "a.txt": "side" });
+  for (const files of [{ "a.txt": "main" }, { ".claude/settings.json": "{ }" }]) {
+    w.write(files);
+    w.git("commit", "-qam", "more");
+  }
+  expect(() => w.git("rebase", "-q", "side")).toThrow();
+  w.write({ "a.txt": "both" });
+  await w.model([bash("git add a.txt && GIT_EDITOR=true git rebase --continue"), say("Rebased.")]);
+  const t = await openAgent(w, ["--mode", "auto"], { columns: 160 });
+  await t.submit("go");
+  await t.answer(/changes \.claude\/settings\.json, which is read-only/, "y");
+  await t.shows("Rebased.");
+  expect(w.git("status", "-sb")).toBe("## main\n");
+});
+
+test.for([
+  ["tools/hooks/pre-push", ["config", "core.hooksPath", "tools/hooks"], []],
+  ["lock.json", ["status"], ["--deny", "edit(lock.json)"]],
+])("a switch that changes the read-only %s asks first", async ([file, setUp, flags], context) => {
+  const w = committed(context, { [file]: "old" });
+  addOldBranch(w, { [file]: "new" });
+  w.git(...setUp);
+  await w.model([bash("git switch -q side"), say("Switched.")]);
+  const t = await openAgent(w, ["--mode", "auto", ...flags], { columns: 160 });
+  await t.submit("go");
+  await t.answer(`changes ${file}, which is read-only`, "y");
+  await t.shows("Switched.");
+  expect(w.git("status", "-sb")).toBe("## side\n");
+});
+
+/** As lint-staged does when its linter fails, with the user's own edits in the tree. */
+function withRevertingHook(context) {
+  const w = committed(context, { ".claude/settings.json": "{}" });
+  const hook = 'git stash store "$(git stash create)"; git reset -q --hard && git stash pop -q --index; exit 1';
+  fs.writeFileSync(w.path(".git/hooks/pre-commit"), `#!/bin/sh\n${hook}`, { mode: 0o755 });
+  w.write({ ".claude/settings.json": "{ }", "a.txt": "the user's" });
+  return w;
+}
+
+test("a commit whose hook may set edited settings aside asks first, and the user's edits survive", async (context) => {
+  const w = withRevertingHook(context);
+  await w.model([bash("git commit --allow-empty -m mine"), say("It failed.")]);
+  const t = await openAgent(w, ["--mode", "auto"], { columns: 160 });
+  await t.submit("go");
+  await t.answer("runs a commit hook", "y");
+  await t.shows("It failed.");
+  expect([w.read("a.txt"), w.read(".claude/settings.json")]).toEqual(["the user's", "{ }"]);
+});
+
+test("the model is never advised to restore a file that holds the user's edit", async (context) => {
+  const w = withRevertingHook(context);
+  const model = await w.model([bash("git commit --allow-empty -m mine 2>&1 | grep unlink"), say("It failed.")]);
+  await w.run(["--mode", "auto", "go"]);
+  expect(model.requests[1].result.text).toMatch(/^(?!.*git restore).*git stash list/s);
+});
+
+test("undoing git leaves what it knows of the remote", async (context) => {
+  const w = committed(context);
+  w.git("init", "-q", "--bare", "../remote.git");
+  w.git("remote", "add", "origin", "../remote.git");
+  w.git("push", "-qu", "origin", "main");
+  await w.model([bash("git commit -q --allow-empty -m more && git push -q"), say("Pushed.")]);
+  await w.json(["undo", (await w.run(["--mode", "full", "go"])).session, "--git"]);
+  expect(w.git("status", "-sb")).toBe("## main...origin/main [behind 1]\n");
 });

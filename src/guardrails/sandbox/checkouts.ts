@@ -14,6 +14,8 @@ import type { Repository } from "./repositories.ts";
 type Versions = Map<string, { mode: string; blob: string }>;
 
 const LIST_SETTINGS = ["ls-files", "--stage", "-z", "--", ...SETTINGS];
+const STOPPED = /^(fatal: Could not reset index|error: could not (detach HEAD|apply)|Could not apply)/im;
+const MAX_COMPARED = 20;
 
 export interface Update {
   file: string;
@@ -108,26 +110,35 @@ export function createCheckoutWatcher(git: Git): CheckoutWatcher {
 }
 
 /** For the protected files that git could not replace, and that the agent has left alone too. */
-export function describeStuck(output: string, updates: Update[]): string[] {
+export function describeStuck(git: Git, root: string, output: string, updates: Update[]): string[] {
   const names = [...output.matchAll(/unable to unlink (?:old )?'([^'\n]+)': (?:Device or resource busy|Read-only)/g)]
     .map(([, name = ""]) => name)
     .filter((name) => !updates.some(({ file }) => file.endsWith(`/${name}`)));
   if (names.length === 0) return [];
-  if (/^(fatal: Could not reset index|error: could not detach HEAD)/m.test(output))
+  const isAsIn = (commit: string, name: string): boolean => {
+    const blob = git(root, ["rev-parse", "--quiet", "--verify", `${commit}:${name}`])
+      ?.toString()
+      .trim();
+    return blob !== undefined && holds(path.join(root, name), blob);
+  };
+  // Restoring any other content would discard someone's uncommitted work.
+  const isStale = (name: string): boolean =>
+    !isAsIn("HEAD", name) && [1, 2, 3].some((back) => isAsIn(`HEAD@{${back}}`, name));
+  if (STOPPED.test(output) || !names.slice(0, MAX_COMPARED).every(isStale))
     return [
-      `Git stopped half-way, since it cannot change ${names[0]} in the sandbox. Other files may have changed already, so look at git status before you go on. This command needs sandbox: false.`,
+      `Git stopped half-way, since it cannot change ${names[0]} in the sandbox. Other files may have changed already, so look at git status and git stash list before you go on, and discard nothing. This command needs sandbox: false.`,
     ];
-  const mend = `git restore -- ${[...new Set(names)].map(shellWord).join(" ")}`;
+  const mend = `git restore -- ${[...new Set(names)].slice(0, MAX_COMPARED).map(shellWord).join(" ")}`;
   return [
     `Git cannot change protected files in the sandbox, so they keep their old content and show as modified. Do not commit that. Bring them in line with \`${mend}\`, which asks the user.`,
   ];
 }
 
-/** The settings files that differ from the index. Not by `git status`, which could run the repository's filters. */
-export function listEditedSettings(git: Git, root: string): string[] {
-  const versions = parseVersions(splitFields(git(root, LIST_SETTINGS)) ?? []);
+/** The tracked files among `wanted` that differ from the index. Not by `git status`, which could run the repository's filters. */
+export function listEdited(git: Git, root: string, wanted: (name: string) => boolean): string[] {
+  const versions = parseVersions(splitFields(git(root, ["ls-files", "--stage", "-z"])) ?? []);
   return [...versions].flatMap(([name, { mode, blob }]) =>
-    mode.startsWith("100") && !holds(path.join(root, name), blob) ? name : [],
+    mode.startsWith("100") && wanted(name) && !holds(path.join(root, name), blob) ? name : [],
   );
 }
 

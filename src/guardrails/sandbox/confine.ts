@@ -118,7 +118,7 @@ export async function openSandbox(options: SandboxOptions, backend: Backend): Pr
         const mayConfigure = !options.ownBranch && !launch.readOnly;
         const explained = [
           ...updates.map(applyUpdate),
-          ...describeStuck(output, updates),
+          ...describeStuck(git, options.workspace, output, updates),
           ...(mayConfigure ? mendBranchConfig(git, options.workspace, command, output) : []),
           // A job is looked at many times, and has no exit code until the last.
           ...((exit !== null && backend.describeMissed?.(command, output)) || []),

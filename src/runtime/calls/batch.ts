@@ -37,8 +37,16 @@ function gateInTurn(agent: Agent, run: Run, open: OpenCall, prepared: PreparedCa
   const mayChange = !("error" in prepared) && prepared.judgement.decision.risk !== "read";
   const isAlone = agent.role.depth === 0 && !run.background?.areWorking();
   if (isAlone || !mayChange) return gate(agent, run, open, prepared);
-  // Judged afresh, since the call before it may have changed what it would do.
-  return inTurn(agent.workspace, async () => gate(agent, run, open, await prepareCall(agent, open.call)));
+  const text = "waits for another agent's command or edit\n";
+  const notice = setTimeout(
+    () => agent.journal.emit({ type: "progress", call: open.call.id, text, nested: true }),
+    1000,
+  );
+  return inTurn(agent.workspace, async () => {
+    clearTimeout(notice);
+    // Judged afresh, since the call before it may have changed what it would do.
+    return gate(agent, run, open, await prepareCall(agent, open.call));
+  });
 }
 
 /** The first open call, with as many after it as may run beside it. The rest queue. */

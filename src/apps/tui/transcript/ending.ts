@@ -4,15 +4,13 @@ import type { Transcript } from "./transcript.ts";
 
 /** Gives a function that prints what follows a run's answer: what is left, the receipt and the way on. */
 export function createEndingPrinter({ note, show }: Pick<Transcript, "note" | "show">): (result: Result) => void {
-  let last = { summary: "", receipt: "" };
+  let lastSummary = "";
   return ({ status, reason, summary, receipt }) => {
     // That earlier changes are still unchecked need not be said after every answer.
-    if (summary && (status !== "completed" || summary !== last.summary)) note("accent", summary);
-    const isNews =
-      receipt !== last.receipt && !(/^Changed .*$/.test(receipt) && last.receipt.startsWith(`${receipt}\n`));
-    if (receipt && isNews) show((width) => describeReceipt(receipt, width));
+    if (summary && (status !== "completed" || summary !== lastSummary)) note("accent", summary);
+    if (receipt) show((width) => describeReceipt(receipt, width));
     if (isLimit(reason))
       note("accent", `To go on, leave and resume with a higher --max-${reason}. /clear starts afresh.`);
-    last = { summary, receipt };
+    lastSummary = summary;
   };
 }

@@ -55,8 +55,8 @@ export function describeCompaction({ tokens, cut: summary }: EntryOf<"compaction
 
 /** A sub-agent's calls leave nothing in the scrollback, but what they do to the user's files must. */
 export function describeChildChanges({ changes = [] }: EntryOf<"child">, width: number): Printout {
-  if (changes.length === 0) return { lines: [] };
-  const names = changes.map(({ path }) => path);
+  const names = changes.flatMap(({ path, ignored }) => (ignored ? [] : path));
+  if (names.length === 0) return { lines: [] };
   const text = `A sub-agent changed ${escapeControls(firstFew(names, NAMED_FILES))} · see /diff`;
   return { lines: marked(style.dim("·"), style.dim(text), width), isRow: true };
 }

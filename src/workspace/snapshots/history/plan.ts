@@ -50,6 +50,8 @@ export function planRestoreSteps(moves: Move[], now: GitState["parts"], force: b
     // Steps that cancel out leave nothing to undo, whatever has happened since.
     if (move.before === move.after && !move.interleaved) continue;
     if (isSetting(move.name) && now[move.name] !== undefined) continue;
+    // It says where the remote is, and a push or fetch cannot be taken back.
+    if (move.name.startsWith("refs/remotes/") && now[move.name] !== undefined) continue;
     const label = isSetting(move.name) ? settingLabel(move.name) : describeLabel(move.name);
     groups.set(label, [...(groups.get(label) ?? []), move]);
   }
