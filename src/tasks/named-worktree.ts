@@ -1,5 +1,6 @@
 // A worktree on a branch of the user's own. It is no task: git is free there, and nothing merges or drops it.
 import fs from "node:fs";
+import path from "node:path";
 import { findMainCheckout } from "../config/main-checkout.ts";
 import type { Settings } from "../config/settings/settings.ts";
 import type { Environment } from "../core/environment.ts";
@@ -68,9 +69,12 @@ export async function addNamedWorktree(
   if (added.code !== 0)
     throw new UsageError(`Git made no worktree for ${name}. Choose another name, or mend this: ${added.stderr.trim()}`);
 
+  // Husky's are ignored, and without them every commit there would skip the hooks.
+  const { stdout: hooks } = await git.attempt(["config", "--local", "core.hooksPath"]);
+  const localHooks = /^[\w.]/.test(hooks) ? [`/${path.normalize(`${hooks}/`)}`] : [];
   const files = {
     gitDir: repositoryAt(worktree)?.gitDir as string,
-    patterns: [...listCopied(settings), LOCAL_INSTRUCTIONS],
+    patterns: [...listCopied(settings), LOCAL_INSTRUCTIONS, ...localHooks],
   };
   await makeCheckout({ from: workspace, to: worktree, variables }, files, new AbortController().signal);
   if (settings.worktree.setup === undefined) return { worktree, base };

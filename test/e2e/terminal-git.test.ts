@@ -310,3 +310,24 @@ test("undoing git leaves what it knows of the remote", async (context) => {
   await w.json(["undo", (await w.run(["--mode", "full", "go"])).session, "--git"]);
   expect(w.git("status", "-sb")).toBe("## main...origin/main [behind 1]\n");
 });
+
+test("a named worktree gets the hooks that git ignores", async (context) => {
+  const w = committed(context, { ".husky/_/.gitignore": "*", ".husky/_/pre-commit": "#!/bin/sh\necho linted; exit 1" });
+  fs.chmodSync(w.path(".husky/_/pre-commit"), 0o755);
+  w.git("config", "core.hooksPath", ".husky/_");
+  const model = await w.model([bash("git commit --allow-empty -m mine"), say("Refused.")]);
+  await turn(await openAgent(w, ["--mode", "auto", "-w", "fix/it"]), "go", "Refused.");
+  expect(model.requests[1].result.text).toMatch(/linted.*Exit code 1/s);
+});
+
+test.for([false, true])(
+  "an install in which husky gave up says so, unless it has its hooks: %s",
+  async (has, context) => {
+    const w = committed(context, { "install.sh": "echo '> husky'; git config core.hooksPath .husky/_; true" });
+    if (has) w.write({ ".husky/_/pre-commit": "" });
+    w.git("config", "core.hooksPath", ".husky/_");
+    const model = await w.model([bash("sh install.sh"), say("Installed.")]);
+    await w.run(["--mode", "auto", "go"]);
+    expect(model.requests[1].result.text.includes("commits here skip them")).toBe(!has);
+  },
+);

@@ -14,6 +14,7 @@ import { fewFrozen } from "./frozen.ts";
 import { createGateway } from "./gateway.ts";
 import { createGit, type Git } from "./git.ts";
 import { hintsFor } from "./hints.ts";
+import { describeMissingHooks } from "./husky.ts";
 import type { SandboxOptions } from "./options.ts";
 import { OWN_BRANCH_SETTINGS } from "./own-branch.ts";
 import { buildPolicy, type Policy, privateTmp, workspaceRoots, writableRoots } from "./policy.ts";
@@ -120,6 +121,7 @@ export async function openSandbox(options: SandboxOptions, backend: Backend): Pr
           ...updates.map(applyUpdate),
           ...describeStuck(git, options.workspace, output, updates),
           ...(mayConfigure ? mendBranchConfig(git, options.workspace, command, output) : []),
+          ...(mayConfigure ? describeMissingHooks(git, options.workspace, output) : []),
           // A job is looked at many times, and has no exit code until the last.
           ...((exit !== null && backend.describeMissed?.(command, output)) || []),
         ];

@@ -17,7 +17,8 @@ const SHELL_ROWS = 40;
 const ERROR_ROWS = 4;
 const DIFF_ROWS = 60;
 /** Advice for the model, which would crowd a command's own last lines out of their few rows. */
-const ADVICE = /^\[(Condensed: left out|Ignored: description\.|Running as job \d|The user moved it to the background).*\]$\n?/gm;
+const ADVICE =
+  /^\[(Condensed: left out|Ignored: description\.|Running as job \d|The user moved it to the background).*\]$\n?/gm;
 
 const quoted = (line: string): string => `  ${style.dim("│")} ${line}`;
 const quotedWidth = (width: number): number => width - 2 * GUTTER;
