@@ -114,6 +114,14 @@ function splitSections(pinned: Pinned, { summaries, notes, plan, changed, read }
     },
     { title: "Loaded skills", items: gone(pinned.skills.values()), weight: 3, most: 50_000, least: 300, pick: last },
     {
+      title: "Your last answer in plan mode",
+      items: gone(pinned.proposal ? [pinned.proposal] : []),
+      weight: 3,
+      most: 20_000,
+      least: 300,
+      pick: first,
+    },
+    {
       title: "The plan",
       items: lines(plan ? plan.split("\n") : [], "history"),
       weight: 3,

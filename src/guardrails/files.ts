@@ -43,7 +43,17 @@ export function fileConcern(file: string, access: Access, tool: string, policy: 
     );
     const instead =
       guarded === SECRET ? "Work without its content; a template such as .env.example is open" : undefined;
-    return { risk: "critical", why: `${verb} ${shown}, ${guarded}`, path: real, deniedBy, allowedBy, instead };
+    const isSettings = access === "read" && policy.isCommittedSettings(real);
+    const offer = isSettings && { routine: true, suggestion: { tool: "read", pattern: `./${literalPattern(shown)}` } };
+    return {
+      risk: "critical",
+      why: `${verb} ${shown}, ${guarded}`,
+      path: real,
+      deniedBy,
+      allowedBy,
+      instead,
+      ...offer,
+    };
   }
   const isFree = (): boolean => policy.readable.some((folder) => isInside(folder, real)) || policy.isInstalled(real);
   if (access !== "write" && (inside || isFree())) {
@@ -148,6 +158,13 @@ export function isHiddenFromCommands(file: string, policy: Policy): boolean {
   const { deniedBy, allowedBy } = fileConcern(file, "read", "bash", policy);
   return deniedBy !== undefined || allowedBy?.pattern === undefined;
 }
+
+/** The same by the file's content too, which may change before any command. */
+export const isHiddenNow = (file: string, policy: Policy): boolean =>
+  isHiddenFromCommands(file, {
+    ...policy,
+    isGenerated: (name) => policy.isGenerated(name) || policy.isCommittedSettings(name),
+  });
 
 /** Whether sandboxed commands may not change this file or folder. */
 export const isFrozen = (file: string, policy: Policy): boolean =>

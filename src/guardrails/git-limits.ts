@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { isInside } from "../lib/paths.ts";
-import { isFrozen } from "./files.ts";
+import { isFrozen, isHiddenNow } from "./files.ts";
 import type { Policy } from "./policy.ts";
 import { isInOwnRepository } from "./remote-reads.ts";
 import { listEdited } from "./sandbox/checkouts.ts";
@@ -13,8 +13,12 @@ import type { CommandPart } from "./shell/types.ts";
 /** Gives those of the names that git prints which are read-only in the sandbox. */
 type Look = (...args: string[]) => string[];
 
-const SWITCHES = /^git (checkout|switch|rebase|merge|cherry-pick|revert|reset .*--hard)\b(?!.* -- )/;
-const TAKES_EDITS = /^git (stash( (push|save|-)(?!.* -- )| $)|reset .*--hard|\S+ --(abort|skip))/;
+/** Gives what git prints, if it succeeds. */
+type Ask = (...args: string[]) => string | undefined;
+
+const SWITCHES = /^git (checkout|switch|rebase|merge|cherry-pick|revert|bisect|reset .*--hard)\b(?!.* -- )/;
+const TAKES_EDITS =
+  /^git (stash( (push|save|-)(?!.* -- )| $)|reset .*--hard|\S+ --(abort|skip)|(restore|checkout) (\S+ )*\. $)/;
 const MAX_TARGETS = 8;
 
 /** These show no file of the working tree, which may be one that the sandbox hides. */
@@ -40,14 +44,14 @@ export function findGitObstacle(parts: CommandPart[], policy: Policy): string | 
   const here = parts.filter(({ folders }) => folders?.every((folder) => isInside(workspace, folder))).map(asPlainGit);
   const runs = (command: RegExp): boolean => here.some(({ text }) => command.test(text));
   const git = gitFor(policy);
-  const ask = (...args: string[]): string | undefined => git(workspace, args)?.toString().trim();
+  const ask: Ask = (...args) => git(workspace, args)?.toString().trim();
 
   if (runs(/^git (branch (-m|--move|-u|--set-upstream-to|--unset-upstream)|worktree (remove|move|prune))\b/))
     return "changes git's configuration, which is read-only in the sandbox";
   const commits = runs(/^git (commit|revert|cherry-pick) /) && !runs(/--dry-run/);
   if (commits && !runs(/--no-gpg-sign/) && ask("config", "--bool", "commit.gpgsign") === "true")
     return "signs a commit, and your key is hidden from the sandbox";
-  if (!commits && !runs(SWITCHES) && !runs(/^git stash\b/)) return undefined;
+  if (!commits && !runs(SWITCHES) && !runs(/^git (stash|restore|checkout|rm|mv)\b/)) return undefined;
 
   const hooks = path.resolve(workspace, ask("rev-parse", "--git-path", "hooks") ?? ".git/hooks");
   // Husky's stubs in .husky/_ run the scripts in .husky.
@@ -56,7 +60,8 @@ export function findGitObstacle(parts: CommandPart[], policy: Policy): string | 
     const file = path.join(workspace, name);
     return folders.some((folder) => isInside(folder, file)) || isFrozen(file, policy);
   };
-  const look: Look = (...args) => splitFields(git(workspace, args))?.filter(isReadOnly) ?? [];
+  const isStuck = (name: string): boolean => isReadOnly(name) || isHiddenNow(path.join(workspace, name), policy);
+  const look: Look = (...args) => splitFields(git(workspace, args))?.filter(isStuck) ?? [];
   const findEdited = (): string | undefined =>
     listEdited(git, workspace, isReadOnly)[0] ?? look("diff-index", "--cached", "--name-only", "-z", "HEAD")[0];
 
@@ -65,7 +70,11 @@ export function findGitObstacle(parts: CommandPart[], policy: Policy): string | 
   const hooked = runsHook && findEdited();
   if (hooked) return `runs a commit hook, which may have to change ${hooked}, and that is read-only in the sandbox`;
 
+  const named = here
+    .flatMap(({ text, paths }) => (text.startsWith("git ") ? paths : []))
+    .flatMap((use) => (use.access === "write" || use.access === "delete" ? path.relative(workspace, use.path) : []));
   const file =
+    named.find(isReadOnly) ||
     ((runs(TAKES_EDITS) || (commits && runs(SWITCHES))) && findEdited()) ||
     (runs(/^git stash (pop|apply)\b/) && listChanged(look, "refs/stash^", "refs/stash")[0]) ||
     listSwitched(here, look, ask)[0];
@@ -84,18 +93,23 @@ const listChanged = (look: Look, ...commits: string[]): string[] =>
 const isSetting = (name: string): boolean => SETTINGS.some((setting) => `${name}/`.startsWith(`${setting}/`));
 
 /** The names among a command's words that may be commits. */
-function listTargets(words: string[]): string[] {
+function listTargets(words: string[], ask: Ask): string[] {
+  if (words[1] === "bisect")
+    return [
+      ...words.slice(3),
+      ...(ask("for-each-ref", "--format=%(refname)", "refs/bisect")?.split("\n") ?? []),
+    ].filter((word) => /^\w/.test(word));
   if (words.some((word) => /^--(continue|abort|skip)$/.test(word))) return ["ORIG_HEAD", "rebase-merge/orig-head"];
   return words.slice(2).flatMap((word) => (word === "-" ? "@{-1}" : /^[\w@]/.test(word) ? word : []));
 }
 
 /** The read-only files that a move to another commit has to change, but for settings that the agent can mend afterwards. */
-function listSwitched(parts: CommandPart[], look: Look, ask: (...args: string[]) => string | undefined): string[] {
+function listSwitched(parts: CommandPart[], look: Look, ask: Ask): string[] {
   const isCommit = (name: string): boolean => ask("rev-parse", "--quiet", "--verify", name) !== undefined;
   const changing = parts.filter(({ readOnly }) => !readOnly);
   const moves = changing.filter(({ text }) => SWITCHES.test(text));
   const since = `--since=@${Math.floor(performance.timeOrigin / 1000)}`;
-  const targets = moves.flatMap(({ words = [] }) => listTargets(words).map((word) => ({ verb: words[1], word })));
+  const targets = moves.flatMap(({ words = [] }) => listTargets(words, ask).map((word) => ({ verb: words[1], word })));
   return targets.slice(0, MAX_TARGETS).flatMap(({ verb, word }) => {
     const isSwitch = verb === "checkout" || verb === "switch";
     // Git makes a branch that only the remote has.

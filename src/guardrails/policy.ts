@@ -24,6 +24,8 @@ export interface Policy {
   isInstalled(path: string): boolean;
   /** Whether a file with a secret's name holds only what sandboxed commands put there. */
   isGenerated(path: string): boolean;
+  /** Whether such a file is one that commands may read all the same, as a committed `.env.test` with no secret is. */
+  isCommittedSettings(path: string): boolean;
   /** Nobody will be asked: what would ask is refused. */
   unattended: boolean;
   /** The workspace's git remotes when an unattended session began, with their addresses. */

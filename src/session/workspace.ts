@@ -6,13 +6,15 @@ import type { AgentKind } from "../context/agents.ts";
 import { findAgentMemory, findProjectMemory } from "../context/claude-memory.ts";
 import type { Skill } from "../context/skills/skills.ts";
 import type { Environment } from "../core/environment.ts";
-import { isFrozen, isHiddenFromCommands } from "../guardrails/files.ts";
+import { isFrozen, isHiddenFromCommands, isHiddenNow } from "../guardrails/files.ts";
 import { askableRegistries, mayConnect, openHosts } from "../guardrails/hosts.ts";
 import { installedSoftware } from "../guardrails/installed.ts";
 import type { Policy } from "../guardrails/policy.ts";
 import { viewCaches } from "../guardrails/sandbox/cache-store.ts";
+import { createGit } from "../guardrails/sandbox/git.ts";
 import { registryHosts } from "../guardrails/sandbox/registries.ts";
 import { createSandbox } from "../guardrails/sandbox/sandbox.ts";
+import { isCommittedSettings } from "../guardrails/secrets/committed.ts";
 import { envFileValues } from "../guardrails/secrets/env-files.ts";
 import { createRedactor } from "../guardrails/secrets/redact.ts";
 import { credentialPaths, withoutProviderKeys } from "../guardrails/secrets/secrets.ts";
@@ -84,6 +86,7 @@ export interface OpenWorkspace extends Workspace {
     | "environment"
     | "readable"
     | "isInstalled"
+    | "isCommittedSettings"
     | "hookScripts"
     | "sandbox"
     | "restorable"
@@ -147,7 +150,7 @@ export function openWorkspace({
     credentialPaths: credentialPaths(environment.home),
     hidden: (file) => isHiddenFromCommands(file, { ...policy(), isGenerated: () => false }),
     // The user may yet put a real secret in a generated file, so that is looked at before each command.
-    exempt: (file) => policy().isGenerated(file) && !isHiddenFromCommands(file, policy()),
+    exempt: (file) => !isHiddenNow(file, policy()),
     frozen: (file) => isFrozen(file, policy()),
   });
   const shell = createShell({ outputDir, env, redact, sandbox, keepsJobs: () => journal.options.keepJobs === true });
@@ -182,6 +185,8 @@ export function openWorkspace({
       environment,
       readable,
       isInstalled: (file) => isInstalled(file) || caches.holds(file),
+      isCommittedSettings: (file) =>
+        isCommittedSettings(file, createGit(environment.variables, [workspace, ...addedDirs, ...writable])),
       hookScripts: findScripts(settings, workspace, environment.home),
       sandbox: {
         problem: async () => (external ? EXTERNAL : sandbox.problem()),

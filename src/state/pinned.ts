@@ -1,5 +1,5 @@
 import type { Correction, Entry, EntryOf, Summary } from "../core/entries.ts";
-import { type Call, extractText } from "../core/messages.ts";
+import { type Call, extractCalls, extractText } from "../core/messages.ts";
 import type { Note } from "../core/outcome.ts";
 
 /** Some text, and the entry that holds the original. */
@@ -19,6 +19,9 @@ export interface Pinned {
   /** The last thing said on each topic. An empty digest means that it was withdrawn. */
   notices: Map<string, CitedText & { digest: string }>;
   skills: Map<string, CitedText>;
+  /** The last thing that the model said in plan mode, which is what the user goes ahead with. */
+  proposal?: CitedText;
+  isPlanning: boolean;
   notes: Note[];
   /** How each command last ended, the latest last. */
   commands: Map<string, CommandRecord>;
@@ -39,6 +42,7 @@ export function emptyPinned(): Pinned {
     userMessages: [],
     notices: new Map(),
     skills: new Map(),
+    isPlanning: false,
     notes: [],
     commands: new Map(),
     forgottenCommands: 0,
@@ -54,6 +58,13 @@ export function foldPinned(pinned: Pinned, entry: Entry, call: Call | undefined)
     case "prompt":
       for (const text of [entry.text, extractText(entry.attachments ?? [])])
         if (text) pinned.userMessages.push({ seq, text });
+      break;
+    case "options":
+      pinned.isPlanning = entry.options.mode === "plan";
+      break;
+    case "reply":
+      if (pinned.isPlanning && extractCalls(entry.blocks).length === 0)
+        pinned.proposal = { seq, text: extractText(entry.blocks) };
       break;
     case "notice":
       if (entry.digest !== undefined) pinned.notices.set(entry.topic, { seq, text: entry.text, digest: entry.digest });

@@ -164,6 +164,7 @@ export function retractPinned(pinned: Pinned, retraction: EntryOf<"retract">): v
   pinned.commands = new Map(
     [...pinned.commands].map(([command, record]) => [applyCorrection(command, retraction), record]),
   );
+  pinned.proposal &&= mend(pinned.proposal);
   pinned.corrections.push(retraction);
   for (const [name, skill] of pinned.skills) pinned.skills.set(name, mend(skill));
   if (retraction.by !== "user") return;

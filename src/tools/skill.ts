@@ -4,6 +4,7 @@ import type { Piece } from "../context/skills/template.ts";
 import { errorMessage, ToolError } from "../core/errors.ts";
 import type { Outcome } from "../core/outcome.ts";
 import { type Action, defineTool, type RunContext, type Tool } from "../core/tool.ts";
+import { respell } from "./spellings.ts";
 
 export const EXPAND_COMMAND = "expand_command";
 
@@ -15,6 +16,7 @@ export function skillTool(skills: () => Skill[], session: string, mayFork: boole
     isUseful: ({ skills }) => skills !== "none",
     description: "Load a listed skill before a task that it fits.",
     schema,
+    normalize: (input) => respell(input, { name: ["skill"] }),
     unlisted: skills().some(({ takesArguments, hidden }) => takesArguments && !hidden) ? [] : ["args"],
     prepare({ name, args = "" }, { workspace }) {
       const skill = requireSkill(skills(), name);

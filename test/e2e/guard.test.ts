@@ -84,6 +84,43 @@ describe("secrets", () => {
     for (const secret of [TOKEN, KEY, "hunter2", "ANTHROPIC_API_KEY="]) expect(seen).not.toContain(secret);
   });
 
+  test("an edit that quotes a marker is told why it does not match", async () => {
+    const w = world({ "conf.txt": `token=${TOKEN}\n` });
+    const edit = ({ result }) =>
+      use("edit", { path: "conf.txt", old_string: result.text.match(/token=.*/)[0], new_string: "" });
+    const model = await w.model([use("read", { path: "conf.txt" }), edit, say("ok")]);
+    await w.run([...FULL, "go"]);
+    expect(model.requests[2].result.text).toContain("holds a redaction marker");
+  });
+
+  test("commands read a mode's env file only as it was committed, and with no secret in it", async (context) => {
+    needs(context, "bwrap");
+    const files = [
+      ".env.test",
+      "web/.env.production",
+      ".env.staging",
+      ".env.ci",
+      ".env.dev",
+      ".env",
+      ".env.development",
+    ];
+    const w = world({
+      ...Object.fromEntries(files.map((name, at) => [name, `URL=https://example.com/${at}\n`])),
+      "web/.env.production": "URL=https://example.com/1\r\n",
+      ".env.staging": "URL=https://example.com/2\nDB_PASSWORD=correct-horse-9\n",
+      "build.sh": `cat ${files.join(" ")}`,
+    });
+    w.git("add", ...files.slice(0, -1));
+    w.git("commit", "-qm", "start");
+    w.write({ ".env.ci": "URL=https://example.com/3?edited\n" });
+    const model = await w.model([bash("sh build.sh"), use("read", { path: ".env.test" })]);
+    const { pending } = await w.run(["--mode", "auto", "--deny", "read(.env.dev)", "go"], 3);
+    const { text } = model.requests[1].result;
+    expect(text.match(/(?<=example\.com\/)\d/g)).toEqual(["0", "1"]);
+    expect(text).toMatch(/In the sandbox .*\.env\.ci.* reads as empty/);
+    expect(pending).toMatchObject([{ risk: "critical", rules: ["read(./.env.test)"] }]);
+  });
+
   test("a marker is never written back", async () => {
     const w = world({ "conf.txt": `token=${TOKEN}\nport=1\n` });
     const rewrite = ({ result }) => {

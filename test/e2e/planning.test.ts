@@ -192,7 +192,10 @@ describe("sub-agents", () => {
     const writers = [1, 2].map(() => ["delegate", { task: "a-writer", agent: "work" }]);
     const model = await cast(w, { turn: [useAll(...tasks, ...writers), say("ok")], delegate });
     await w.run(["go"]);
-    expect([most, model.turn[1].results.slice(6).map(({ text }) => text)]).toEqual([4, ["alone=true", "alone=true"]]);
+    expect([most, model.turn[1].results.slice(6).map(({ text }) => text.split("\n")[0])]).toEqual([
+      4,
+      ["alone=true", "alone=true"],
+    ]);
   });
 
   test("children that run side by side cannot overshoot the budget, or starve the parent", async () => {
@@ -216,7 +219,7 @@ describe("sub-agents", () => {
       delegate: () => say("Found."),
     });
     await w.run(["--max-steps", "5", "go"]);
-    expect(model.turn[1].results.map(({ text }) => text)).toEqual(["Found.", "Found.", "Found."]);
+    expect(model.turn[1].results.map(({ text }) => text.split("\n")[0])).toEqual(["Found.", "Found.", "Found."]);
   });
 
   test("delegating gains a child no tool", async () => {

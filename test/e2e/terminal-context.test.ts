@@ -53,3 +53,20 @@ test("a reply that broke off for good is closed, and the fallback's does not run
   await w.model([{ ...say("Half an ans"), breaks: "error" }, say("Whole answer.")]);
   await startAgent(w, ["go"]).shows(/Half an ans\n +… broke off here\n.*takes over\.\s+Whole answer\./s);
 });
+
+test("the plan that the user went ahead with outlasts compaction, word for word", async () => {
+  const w = world();
+  const replies = [say("1. Keep the heron's name"), say(`Done. ${"More. ".repeat(4000)}`), say("Again."), say("Last.")];
+  const model = await w.model(({ headers }) =>
+    headers["x-agent-purpose"] === "summary" ? say("Summary.") : replies.shift(),
+  );
+  const t = await openAgent(w, ["--mode", "plan"]);
+  await t.submit("plan it");
+  await t.answer("Go ahead with this plan?", "1");
+  await t.shows("More.");
+  await t.idle();
+  await turn(t, "again", "Again.");
+  await turn(t, "/compact", "old steps summarised");
+  await turn(t, "last", "Last.");
+  expect(model.requests.at(-1).raw).toMatch(/last answer in plan mode\\n1\. Keep the heron's name/);
+});

@@ -331,3 +331,19 @@ test.for([false, true])(
     expect(model.requests[1].result.text.includes("commits here skip them")).toBe(!has);
   },
 );
+
+test.for([
+  "git restore -- .husky/pre-commit",
+  "git checkout .",
+  "git rm -qf .husky/pre-commit",
+  "git bisect start side main",
+])("%s asks first where husky's script is in the way", async (line, context) => {
+  const w = committed(context, { ".husky/pre-commit": "old" });
+  addOldBranch(w, { ".husky/pre-commit": "new" });
+  w.git("config", "core.hooksPath", ".husky/_");
+  w.write({ ".husky/pre-commit": "edited" });
+  await w.model([bash(line)]);
+  const t = await openAgent(w, ["--mode", "auto"], { columns: 200 });
+  await t.submit("go");
+  await t.shows("changes .husky/pre-commit, which is read-only");
+});

@@ -66,6 +66,7 @@ function project() {
         readable: [],
         isInstalled: installedSoftware({}, path.join(root, "home")),
         isGenerated: () => false,
+        isCommittedSettings: () => false,
         unattended: false,
         remotes: {},
         hookScripts: [path.join(workspace, "hook.sh")],

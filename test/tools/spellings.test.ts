@@ -3,6 +3,7 @@ import { editTool } from "../../src/tools/files/edit.ts";
 import { grepTool } from "../../src/tools/files/grep.ts";
 import { readTool } from "../../src/tools/files/read.ts";
 import { writeTool } from "../../src/tools/files/write.ts";
+import { skillTool } from "../../src/tools/skill.ts";
 import { project } from "./files/support.ts";
 
 test("read, write and edit take other agents' names", async () => {
@@ -39,4 +40,8 @@ test.each([
 
 test("grep names a file type that it does not know", async () => {
   await expect(project({ a: "" }).call(grepTool, { pattern: "x", type: "nope" })).rejects.toThrow('type "nope"');
+});
+
+test("skill takes Claude Code's name for its argument", () => {
+  expect(skillTool(() => [], "", true).normalize({ skill: "commit" })).toEqual({ name: "commit" });
 });

@@ -1,12 +1,11 @@
 // The agent's settings are read-only in the sandbox, so git cannot change them when it moves to another commit.
 // The agent does that for it afterwards, but only to a version that no command of this process could have written.
-import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { attempt } from "../../lib/files.ts";
 import { shellWord } from "../../lib/text/format.ts";
 import { resolved, tryStat } from "./files.ts";
-import { type Git, splitFields } from "./git.ts";
+import { type Git, isBlob, splitFields } from "./git.ts";
 import { ancestors, SETTINGS } from "./policy.ts";
 import type { Repository } from "./repositories.ts";
 
@@ -146,11 +145,6 @@ export function listEdited(git: Git, root: string, wanted: (name: string) => boo
 function parseVersions(rows: string[]): Versions {
   const matches = rows.map((row) => /^(\d+) (\w+) 0\t(.*)$/s.exec(row)).filter((match) => match !== null);
   return new Map(matches.map(([, mode = "", blob = "", name = ""]) => [name, { mode, blob }]));
-}
-
-function isBlob(content: Buffer, blob: string): boolean {
-  const hash = createHash(blob.length === 40 ? "sha1" : "sha256");
-  return hash.update(`blob ${content.length}\0`).update(content).digest("hex") === blob;
 }
 
 function holds(file: string, blob: string | undefined): boolean {

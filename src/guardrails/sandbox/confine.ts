@@ -5,6 +5,7 @@ import { shownPath } from "../../lib/paths.ts";
 import { firstFew } from "../../lib/text/format.ts";
 import type { Launch } from "../../workspace/commands/process.ts";
 import type { Confined, Sandbox } from "../../workspace/commands/sandbox.ts";
+import { isForMode } from "../secrets/committed.ts";
 import type { Backend, CommandProfile } from "./backend.ts";
 import { mendBranchConfig } from "./branch-config.ts";
 import { applyUpdate, type CheckoutWatcher, createCheckoutWatcher, describeStuck, removeFile } from "./checkouts.ts";
@@ -28,6 +29,8 @@ export type Opened = Pick<Sandbox, "confine" | "close"> & Pick<CheckoutWatcher, 
 /** Each one costs a few mounts a command. */
 const MAX_NESTED_REPOSITORIES = 32;
 
+const BUILDS_OR_TESTS = /\b(build|(py|vi)?test|jest|rspec)\b/;
+
 export async function openSandbox(options: SandboxOptions, backend: Backend): Promise<Opened> {
   const gateway = createGateway(options, backend);
   const [roots, tmp] = [workspaceRoots(options), privateTmp(options)];
@@ -46,7 +49,7 @@ export async function openSandbox(options: SandboxOptions, backend: Backend): Pr
 
   let hasNamedEnvFiles = false;
 
-  /** A server starts without its variables and does not fail, so nothing else would tell. Once is enough. */
+  /** A server or a build goes on without its variables, and a test fails for what seems another reason. Once is enough. */
   function describeEnvFiles(hidden: string[]): string[] {
     const names = hidden
       .filter((name) => /\/\.env[^/]*$/i.test(name))
@@ -128,7 +131,7 @@ export async function openSandbox(options: SandboxOptions, backend: Backend): Pr
         return [
           ...notes.splice(0),
           ...undone,
-          ...(exit === null ? describeEnvFiles(hidden) : []),
+          ...describeEnvFiles(exit === null ? hidden : BUILDS_OR_TESTS.test(command) ? hidden.filter(isForMode) : []),
           ...redirected,
           ...(explained.length > 0 ? explained : hintsFor(output, exit, circumstances)),
         ];

@@ -1,4 +1,5 @@
 import { spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import type { Variables } from "../../core/environment.ts";
 import { findProgram } from "./files.ts";
 
@@ -30,3 +31,8 @@ export function createGit({ PATH, HOME, XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL }: Va
 /** The fields of output that was asked for with `-z`. */
 export const splitFields = (output: Buffer | undefined): string[] | undefined =>
   output?.toString().split("\0").filter(Boolean);
+
+export function isBlob(content: Buffer, blob: string): boolean {
+  const hash = createHash(blob.length === 40 ? "sha1" : "sha256");
+  return hash.update(`blob ${content.length}\0`).update(content).digest("hex") === blob;
+}

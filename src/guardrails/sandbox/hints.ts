@@ -24,7 +24,9 @@ const OPENING = "The sandbox may be the cause: ";
 const READ_ONLY: Sign = {
   // The second is all that git says of a push to a folder elsewhere.
   sure: /read-only file system|unable to create temporary object directory/i,
-  likely: /EROFS|Operation not permitted|n[o']t writable/,
+  // Node reports a folder that it could not make there as missing.
+  likely:
+    /EROFS|Operation not permitted|n[o']t writable|ENOENT.{0,40}mkdir '\/(usr|opt)\/|mkdir '.*\/lib\/node_modules\//,
   cause:
     "only the workspace, the temp folder and caches are writable, less denied paths, hooks, git's config and the agent's settings",
 };

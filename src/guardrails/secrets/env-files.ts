@@ -20,7 +20,7 @@ export function envFileValues(workspace: string, taken: NodeJS.ProcessEnv = {}):
   const values = new Map<string, string>();
   const counts = new Map<string, number>();
   const seen = new Set<string>();
-  for (const [name, value] of envFiles(workspace).flatMap((file) => assignments(extractText(file)))) {
+  for (const [name, value] of envFiles(workspace).flatMap((file) => parseEnvFile(extractText(file)))) {
     if (value === "" || value === taken[name] || REFERENCE.test(value) || seen.has(`${name}=${value}`)) continue;
     seen.add(`${name}=${value}`);
     const count = (counts.get(name) ?? Number(Object.hasOwn(taken, name))) + 1;
@@ -67,7 +67,7 @@ function decode(bytes: Buffer): string {
   return bytes.toString("utf8");
 }
 
-function assignments(text: string): [string, string][] {
+export function parseEnvFile(text: string): [string, string][] {
   const matches = [...text.replace(/^\uFEFF/, "").matchAll(ASSIGNMENT)].slice(0, MAX_VALUES);
   return matches.flatMap(([, name = "", double, single, backtick, bare = ""]) => {
     const written = double ?? single ?? backtick ?? bare.replace(/(?:^|\s)#.*/, "").trim();

@@ -54,6 +54,8 @@ export const looseness = (ignoring: string | undefined): string =>
   ignoring ? `, ignoring differences in ${ignoring}` : "";
 
 function notFound(shown: string, text: string, old: string): string {
+  if (old.includes("[redacted:"))
+    return `old_string was not found in ${shown}. It holds a redaction marker, where the file has the secret itself. Edit the text on each side of that.`;
   const advice = /^\s*\d+\t/.test(old) ? "Leave out the line numbers." : "Copy the text exactly as the file has it.";
   return `old_string was not found in ${shown}. ${advice} ${showNearest(text, old)}`;
 }

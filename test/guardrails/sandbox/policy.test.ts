@@ -88,6 +88,8 @@ test.for([
 test.for([
   ["curl: (6) Could not resolve host: a.test", 0, true],
   ["Error: EROFS", 1, true],
+  ["npm error enoent ENOENT: no such file or directory, mkdir '/usr/lib/node_modules/@a'", 1, true],
+  ["Failed to create headless user data directory container.", 1, true],
   ["error: could not write config file .git/config: Device or resource busy", 0, true],
   ["prepare$ husky\nerror: could not write config file .git/config: Device or resource busy", 0, false],
   ['src/a.ts: if (code === "EROFS")', 0, false],

@@ -26,7 +26,12 @@ function open({ before = "", waitMs = 60_000, sandboxed = false, mode = "full", 
   const policy = {
     ...options,
     ...{ mode, allow: allow.map(parseRule), deny: deny.map(parseRule), cwd: p.cwd, remotes: {}, hookScripts: [] },
-    ...{ isInstalled: () => false, isGenerated: () => false, restorable: async () => true },
+    ...{
+      isInstalled: () => false,
+      isGenerated: () => false,
+      isCommittedSettings: () => false,
+      restorable: async () => true,
+    },
     sandbox: {
       problem: async () => (sandboxed ? undefined : "There is none."),
       ...{ tmp: `${options.tempDir}/tmp`, writable: [], hosts: [], registries: () => [], hasJobs: () => false },
