@@ -93,6 +93,10 @@ export interface Session {
   unsteer(): Prompt[];
   /** Stops the current run or `shell` command. */
   interrupt(): void;
+  /** The same, but only if sub-agents work in the background and can go on without that. Says whether it did. */
+  interruptTurn(): boolean;
+  /** Whether the run only waits for such sub-agents, so that `shell` may be called. */
+  onlyWaits(): boolean;
   /** These four may be called during a run, and hold from the next call or request. */
   setEffort(effort: Effort): void;
   setMode(mode: Mode): void;

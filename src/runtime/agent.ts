@@ -128,6 +128,20 @@ export interface BackgroundAgents {
 }
 
 /** One run of the loop. */
+/** What the session's own agent does about them. */
+export interface Waiting {
+  /** Resolves when one has ended or a prompt has come, and the user's own command is over. */
+  waitForOne(): Promise<void>;
+  /** Stops the user's command, or else the model's turn if sub-agents work beside it. Says whether it did. */
+  interruptTurn(): boolean;
+  /** After an interrupt. Says whether a prompt came, and so a new turn began, while they were still working. */
+  waitForPrompt(): Promise<boolean>;
+  /** Whether nothing works but the sub-agents. */
+  isIdle(): boolean;
+  /** Only while `isIdle`. The loop takes no step until the work is done. */
+  meanwhile(work: (signal: AbortSignal) => Promise<void>): Promise<void>;
+}
+
 export interface Run {
   signal: AbortSignal;
   /** Absent when nobody is there to ask, so that a question pauses the run. */
@@ -142,6 +156,7 @@ export interface Run {
   stoppedByHook?: string;
   /** Only the session's own agent has them. */
   background?: BackgroundAgents;
+  waiting?: Waiting;
   /** Has the last word on how the run ends, before that is recorded. */
   review?(ending: RunOutcome): RunOutcome;
 }

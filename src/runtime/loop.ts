@@ -19,11 +19,11 @@ import { askForRealCall, spelledTool } from "./request/written-calls.ts";
  */
 export async function loop(agent: Agent, run: Run): Promise<RunOutcome> {
   for (;;) {
-    if (run.signal.aborted) return { status: "interrupted" };
+    if (run.signal.aborted && !(await run.waiting?.waitForPrompt())) return { status: "interrupted" };
     if (run.stoppedByHook)
       return { status: "failed", error: agent.redact(`A hook ended the run: ${run.stoppedByHook}`) };
     const ending = await step(agent, run);
-    if (ending) return ending;
+    if (ending && !(ending.status === "interrupted" && run.signal.aborted)) return ending;
   }
 }
 
@@ -40,7 +40,7 @@ async function step(agent: Agent, run: Run): Promise<RunOutcome | undefined> {
 
   run.background?.update();
   if (conversation.answered) {
-    if (run.background?.areWorking()) return void (await run.background.waitForOne());
+    if (run.background?.areWorking()) return void (await run.waiting?.waitForOne());
     const tool = spelledTool(journal);
     if (tool) return askForRealCall(agent, tool);
     if (await reportLateErrors(agent, run)) return undefined;

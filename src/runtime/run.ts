@@ -3,12 +3,12 @@ import { errorMessage } from "../core/errors.ts";
 import { extractText } from "../core/messages.ts";
 import type { Pending } from "../core/permissions.ts";
 import type { Result, RunOutcome } from "../core/result.ts";
-import { inRunningOrder, waitingCalls } from "../state/calls.ts";
+import { waitingCalls } from "../state/calls.ts";
 import type { Journal } from "../state/journal.ts";
 import { updateNotice } from "../state/notices.ts";
 import type { Agent, Run } from "./agent.ts";
 import { runEndHooks } from "./calls/hooks.ts";
-import { recordResult } from "./calls/record.ts";
+import { closeOpenCalls } from "./calls/record.ts";
 import { collectFromJobs } from "./calls/tracking.ts";
 import { changedCheckFiles } from "./checks/verify.ts";
 import { loop } from "./loop.ts";
@@ -79,20 +79,13 @@ const findQuestion = ({ state }: Journal): Pending | undefined =>
 /** A prompt answers the question that waits, if one does. Otherwise it takes the place of the calls not yet run. */
 async function takePrompt(agent: Agent, run: Run, prompt: Prompt): Promise<void> {
   const { journal } = agent;
-  const { conversation } = journal.state;
   const question = findQuestion(journal);
   if (question) {
     const text = [prompt.text, extractText(prompt.attachments ?? [])].join("\n").trim();
     journal.append({ type: "answer", call: question.id, answer: { kind: "reply", text } });
     return;
   }
-  for (const { call, started } of inRunningOrder(conversation.open).filter(({ parent }) => !parent)) {
-    recordResult(agent, call.id, {
-      text: `${started ? "Not finished" : "Not run"}: the user sent a new message instead.`,
-      summary: started ? "not finished" : "not run",
-      isError: true,
-    });
-  }
+  closeOpenCalls(agent, "the user sent a new message instead");
   await addOpeningNotices(agent, run);
   await addPrompt(agent, run, prompt);
 }

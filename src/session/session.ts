@@ -31,6 +31,7 @@ import { reportEndedJobs } from "../runtime/request/reminders.ts";
 import { costSoFar } from "../runtime/result.ts";
 import { runOnce } from "../runtime/run.ts";
 import { openBackgroundAgents } from "../runtime/subagents/background.ts";
+import { openWaiting } from "../runtime/subagents/waiting.ts";
 import { sessionDiff, undo } from "../runtime/undo.ts";
 import { restartJob, runUserCommand } from "../runtime/user-command.ts";
 import { waitingCalls } from "../state/calls.ts";
@@ -108,7 +109,7 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
   const steering: Prompt[] = [];
   let busy: { controller: AbortController; done: Promise<unknown> } | undefined;
   let closing: Promise<void> | undefined;
-  let background: Run["background"];
+  let current: Run | undefined;
 
   function requireIdle(): void {
     if (closing) throw new UsageError(`The session ${journal.id} is closed. Resume it to go on.`);
@@ -222,15 +223,24 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
       alone((own) => {
         const signal = stop ? AbortSignal.any([own, stop]) : own;
         const run = newRun(signal, journal.options.unattended ? undefined : approver, steering);
-        background = openBackgroundAgents(agent, run);
-        return runOnce(agent, { ...run, background, review: wiring.review }, prompt && redacted(prompt));
+        const background = openBackgroundAgents(agent, run);
+        current = Object.assign(run, {
+          background,
+          waiting: openWaiting(agent, run, background),
+          review: wiring.review,
+        });
+        return runOnce(agent, run, prompt && redacted(prompt)).finally(() => {
+          current = undefined;
+        });
       }),
     steer(prompt) {
       steering.push(redacted(prompt));
-      background?.wake();
+      current?.background?.wake();
     },
     unsteer: () => steering.splice(0),
     interrupt: () => busy?.controller.abort(),
+    interruptTurn: () => current?.waiting?.interruptTurn() === true,
+    onlyWaits: () => current?.waiting?.isIdle() === true,
     clearGoal() {
       requireIdle();
       setGoal(agent, "");
@@ -275,7 +285,10 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
       restoreModel(journal);
       change(wiring.switchTo(name));
     },
-    shell: (command) => alone((signal) => runUserCommand(agent, command, signal)),
+    shell(command) {
+      const begin = current?.waiting?.isIdle() ? current.waiting.meanwhile : alone;
+      return begin((signal) => runUserCommand(agent, command, signal));
+    },
     undo: (request = {}) =>
       alone(async () => {
         requireWorkspace(agent.journal.options.workspace);

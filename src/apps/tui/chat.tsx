@@ -88,7 +88,10 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
       transcript().note("danger", message);
       loops.breakOff("it failed");
     },
-    onInterrupt: () => loops.breakOff("you interrupted it"),
+    onInterrupt(isTurnOnly) {
+      if (isTurnOnly) transcript().endTurn();
+      loops.breakOff("you interrupted it");
+    },
     onReturn: draft.add,
     onChange() {
       branch = host.branch();

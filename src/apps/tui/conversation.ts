@@ -30,6 +30,8 @@ export interface Conversation {
   /** When the current job began. */
   busySince(): number | undefined;
   interrupt(): void;
+  /** The same, but sub-agents in the background go on, unless nothing else runs. */
+  interruptTurn(): void;
   /** Interrupts, and resolves when nothing runs any more. */
   stop(): Promise<void>;
 }
@@ -39,7 +41,7 @@ export interface ConversationHooks {
   approver: ApprovalHandler;
   onResult(result: Result): void;
   onError(message: string): void;
-  onInterrupt(): void;
+  onInterrupt(isTurnOnly?: boolean): void;
   /** Takes the text of jobs that will not run. */
   onReturn(texts: string[]): void;
   onChange(): void;
@@ -152,6 +154,11 @@ export function createConversation(hooks: ConversationHooks): Conversation {
 
   return {
     interrupt,
+    interruptTurn() {
+      if (!session().interruptTurn()) return interrupt();
+      hooks.onInterrupt(true);
+      returnWaiting();
+    },
     busySince: () => since,
     send(job, later = false) {
       if (later || !isIn("running") || !("prompt" in job)) enqueue(job);

@@ -59,8 +59,11 @@ export function createDispatcher({ conversation, pastes, context, ...hooks }: Di
     }
     onTaken?.();
     if (/^# ?[^#\d\s].*$/.test(text)) note("accent", MEMORY_HINT);
-    if (intent.kind === "shell") conversation.send({ text, act: () => hooks.shell(pastes.expand(intent.command)) });
-    else if (intent.kind === "command") {
+    if (intent.kind === "shell") {
+      const act = (): Promise<void> => hooks.shell(pastes.expand(intent.command));
+      if (!later && context().session.onlyWaits()) hooks.attempt(act);
+      else conversation.send({ text, act });
+    } else if (intent.kind === "command") {
       const args = intent.command.keepsPastes ? intent.args : pastes.expand(intent.args);
       const act = async (): Promise<void> => intent.command.run(context(), args);
       if (intent.command.waits || later) conversation.send({ text, act });

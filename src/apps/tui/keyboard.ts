@@ -72,7 +72,7 @@ export function createKeyboard(editor: Editor, conversation: Conversation, actio
     } else if (vim && isAtRest(vim) && name === "text" && key.text.startsWith("/")) actions.searchHistory();
     else if (vim && isAtRest(vim) && key.text === "?") actions.showKeys();
     // Stopping the agent is more urgent than anything else that the editor would do with the key.
-    else if (isBusy && (name === "escape" || name === "ctrl+c")) conversation.interrupt();
+    else if (isBusy && (name === "escape" || name === "ctrl+c")) conversation.interruptTurn();
     else if (isEmpty && name === "up" && conversation.waiting().length) editor.setText(conversation.takeBack() ?? "");
     else if (isEmpty && name === "ctrl+b") actions.detach();
     else if (isEmpty && name === "ctrl+d") actions.quit();

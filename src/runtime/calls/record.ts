@@ -3,7 +3,7 @@ import type { EntryOf } from "../../core/entries.ts";
 import { markUntrusted } from "../../guardrails/untrusted.ts";
 import { writeAtomic } from "../../lib/files.ts";
 import { oneLine } from "../../lib/text/strings.ts";
-import type { OpenCall } from "../../state/calls.ts";
+import { inRunningOrder, type OpenCall } from "../../state/calls.ts";
 import type { Conversation } from "../../state/conversation.ts";
 import { boundText } from "../../workspace/commands/output.ts";
 import type { Agent, Workspace } from "../agent.ts";
@@ -56,6 +56,15 @@ export function recordResult(agent: Agent, call: string, { data, ...result }: Un
     ...forScript,
   });
   return undefined;
+}
+
+/** Gives up the calls that have no result yet. */
+export function closeOpenCalls(agent: Agent, why: string): void {
+  const calls = inRunningOrder(agent.journal.state.conversation.open).filter(({ parent }) => !parent);
+  for (const { call, started } of calls) {
+    const summary = started ? "not finished" : "not run";
+    recordResult(agent, call.id, { text: `${started ? "Not finished" : "Not run"}: ${why}.`, summary, isError: true });
+  }
 }
 
 /** A script that fails has still done what it did, and the model must not do that twice. */

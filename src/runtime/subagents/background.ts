@@ -55,13 +55,13 @@ export async function delegateInBackground(
 export function openBackgroundAgents(agent: Agent, run: Pick<Run, "signal" | "approver">): BackgroundAgents {
   const { journal } = agent;
   const controller = new AbortController();
+  const signal = AbortSignal.any([run.signal, controller.signal]);
   const running = new Map<string, Promise<void>>();
   const reports = new Map<string, Outcome>();
   let wake = (): void => {};
 
   async function work(callId: string, job: NonNullable<Outcome["background"]>): Promise<void> {
     const { kind: name, task, model, isClaudes, resume, startedAt = 0 } = job;
-    const signal = AbortSignal.any([run.signal, controller.signal]);
     const approver = mayAsk(agent) ? run.approver : undefined;
     try {
       const kind = agent.tools.extensions.kinds().find((each) => each.name === name);

@@ -21,7 +21,7 @@ export interface RunningItem {
 export const USER_TASK = "user";
 
 /** A sub-agent that works on after its call has ended. */
-const BACKGROUND = "background";
+export const BACKGROUND = "background";
 
 const OUTPUT_KEPT = 20_000;
 
@@ -83,8 +83,11 @@ export function trackRunning(tasks: Map<string, RunningItem>, event: Event): voi
     case "shell":
       tasks.delete(USER_TASK);
       break;
+    case "begin":
     case "end":
-      for (const [id, { name }] of tasks) if (id === USER_TASK || name === BACKGROUND) tasks.delete(id);
+      tasks.delete(USER_TASK);
+      for (const each of tasks.values())
+        if (each.name === BACKGROUND) each.startedAt = event.type === "begin" ? event.at : undefined;
       break;
     case "rewind":
       tasks.clear();

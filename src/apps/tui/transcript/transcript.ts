@@ -16,7 +16,7 @@ import {
 } from "./messages.ts";
 import { describePlan, describeRecalled } from "./plan.ts";
 import { createReplyPrinter, type StreamingReply } from "./reply.ts";
-import { type RunningItem, trackRunning, USER_TASK, withJob } from "./running.ts";
+import { BACKGROUND, type RunningItem, trackRunning, USER_TASK, withJob } from "./running.ts";
 import { createScrollback, type Printout } from "./scrollback.ts";
 
 /** What is still changing, and so belongs in the live region. */
@@ -36,11 +36,16 @@ export interface Transcript {
   note(tone: Tone, text: string): void;
   /** Prints styled lines as a block. They are given the room beside the gutter. */
   show(render: (width: number) => string[]): void;
+  /** The model's turn was interrupted, though the run goes on. */
+  endTurn(): void;
   /** A `!` command has no event until it ends. */
   beginShell(command: string): void;
   /** Shows more of what is running, or else prints the last folded block in full. */
   expand(): void;
 }
+
+const PAUSED = "The sub-agents in the background are paused, and go on with your next message.";
+const GOING_ON = "Interrupted. The sub-agents in the background go on, until you press Esc again.";
 
 /** What an event adds to the scrollback. Replies are not here, since they are printed as they stream. */
 function describe(event: Event, tasks: ReadonlyMap<string, RunningItem>, plan: PlanStep[], width: number): Printout {
@@ -82,8 +87,10 @@ function describe(event: Event, tasks: ReadonlyMap<string, RunningItem>, plan: P
       };
     case "warning":
       return { lines: describeNote("warning", event.text, width) };
-    case "end":
-      return { lines: describeEnding(event, width) };
+    case "end": {
+      const isPaused = [...tasks.values()].some(({ name }) => name === BACKGROUND);
+      return { lines: [...describeEnding(event, width), ...(isPaused ? describeNote("accent", PAUSED, width) : [])] };
+    }
     default:
       return { lines: [] };
   }
@@ -136,6 +143,11 @@ export function createTranscript(
     activity: () => ({ ...reply.unsettled(), tasks: listTasks(), plan, retry, isCompacting, isExpanded }),
     note: (tone, text) => scrollback.add({ lines: describeNote(tone, text, width()) }),
     show: (render) => scrollback.add({ lines: indent(render(width() - GUTTER)) }),
+    endTurn() {
+      reply.end();
+      [retry, isCompacting] = [undefined, false];
+      scrollback.add({ lines: describeNote("warning", GOING_ON, width()) });
+    },
     beginShell(command) {
       tasks.set(USER_TASK, { name: "$", target: command, startedAt: Date.now() });
     },

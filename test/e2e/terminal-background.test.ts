@@ -1,0 +1,71 @@
+// What the user can do while a sub-agent works in the background.
+import { expect, test } from "vitest";
+import { bash, deferred, say, use, useAll } from "../support/model.ts";
+import { KEYS, openAgent } from "../support/terminal.ts";
+import { FULL, world } from "../support/world.ts";
+
+const isChild = ({ headers }) => headers["x-agent-purpose"] === "delegate";
+
+/** The sub-agent reports on `finish`. The model starts it, gives `replies`, and then repeats what it has heard. */
+async function start(...replies) {
+  const w = world();
+  const { promise: hold, resolve: finish } = deferred();
+  replies.unshift(use("delegate", { task: "find the heron", background: true }));
+  const model = await w.model((request) =>
+    isChild(request)
+      ? { ...say("In the pond."), hold }
+      : (replies.shift() ?? say(request.raw.includes("In the pond") ? "It is found." : "Still looking.")),
+  );
+  const t = await openAgent(w, FULL, { columns: 120 });
+  await t.submit("go");
+  const count = (ofChild) => model.requests.filter((request) => isChild(request) === ofChild).length;
+  return { w, t, finish, count };
+}
+
+test("Esc stops the model's calls and not the sub-agent, and a message starts a new turn", async () => {
+  const calls = useAll(["bash", { command: "echo begun-$((1+1)); sleep 60" }], ["write", { path: "a", content: "" }]);
+  const { w, t, finish, count } = await start(calls);
+  await t.answer("begun-2", KEYS.escape);
+  await t.shows("go on, until you press Esc again");
+  await t.submit("and now?");
+  await t.shows("Still looking.");
+  finish();
+  await t.shows("It is found.");
+  expect([count(true), w.exists("a")]).toEqual([1, false]);
+});
+
+test("after Esc the model is not asked again when the report comes", async () => {
+  const { t, finish, count } = await start({ ...say("Half a thou"), breaks: "stall" });
+  await t.answer("Half a", KEYS.escape);
+  await t.shows("go on, until you press Esc again");
+  finish();
+  await t.shows("A sub-agent has reported");
+  await t.idle();
+  expect(count(false)).toBe(2);
+  await t.submit("and?");
+  await t.shows("It is found.");
+});
+
+test("Esc pauses the sub-agent when nothing else runs, and the next message takes it up", async () => {
+  const { t, finish, count } = await start(say("Waiting."));
+  await t.answer("Waiting.", KEYS.escape);
+  await t.shows("are paused, and go on with your next message");
+  await t.idle();
+  await t.submit("go on");
+  await t.shows("Still looking.");
+  expect(t.screen()).toContain("background explore: find the heron");
+  finish();
+  await t.shows(/A sub-agent has reported.*It is found\./s);
+  expect(count(true)).toBe(2);
+});
+
+test("a ! command does not wait for the sub-agent, and Esc stops only the command", async () => {
+  const { t, finish, count } = await start(bash("true"), say("Waiting."));
+  await t.shows("Waiting.");
+  await t.submit("!echo mine-$((1+1)); sleep 60");
+  await t.answer("mine-2", KEYS.escape);
+  await t.shows("stopped");
+  finish();
+  await t.shows("It is found.");
+  expect(count(true)).toBe(1);
+});
