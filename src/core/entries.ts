@@ -73,7 +73,7 @@ export type NewEntry =
       cost?: number | null;
       outside?: boolean;
       refusal?: Refusal & { target: string };
-      test?: PartExit;
+      test?: PartExit & { stale?: boolean };
     } & Changes)
   | { type: "candidate"; candidate: Candidate }
   /** The reply to a request outside the conversation. Nothing is spent on one that failed. */

@@ -11,6 +11,8 @@ export interface CommandEnd {
   test?: PartExit;
   /** Nothing but its own pipe follows that test, so it saw what the line changed. */
   endsWithTest?: boolean;
+  /** Another agent changed files while it ran. */
+  outdated?: boolean;
   /** It goes on as this job. */
   job?: number;
   /** It is news of this job, which began earlier. */

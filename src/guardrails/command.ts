@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import type { Rule } from "../config/settings/rule.ts";
 import type { CommandEffect } from "../core/tool.ts";
 import { oneLine } from "../lib/text/strings.ts";
-import { isInstall } from "../workspace/commands/kinds.ts";
+import { isCheck, isInstall } from "../workspace/commands/kinds.ts";
 import { type Confinement, pathConcerns } from "./command-paths.ts";
 import { deniesCommand } from "./denied-commands.ts";
 import {
@@ -33,6 +33,7 @@ export interface JudgedCommand {
   sandboxed: boolean;
   /** It only reads and installs packages, so running it again repeats no effect. */
   installsOnly: boolean;
+  checksOnly?: boolean;
   /** Why it is known not to work in the sandbox. Completes "It …". */
   obstacle?: string;
   /** The one command that needs a login, where a program of another kind comes before it. */
@@ -80,6 +81,7 @@ export async function judgeCommand(effect: CommandEffect, policy: Policy): Promi
     concerns: isExposed ? concerns.map((concern) => withoutSandbox(concern, setting)) : concerns,
     sandboxed,
     installsOnly,
+    checksOnly: !analysis.opaque && analysis.parts.every(({ readOnly, words }) => readOnly || isCheck(words ?? [])),
     separable: findSeparable(analysis.parts),
     obstacle: sandboxed && !analysis.opaque ? await findObstacle(analysis.parts, concerns, policy) : undefined,
   };

@@ -30,6 +30,8 @@ export interface Judgement {
   needsPerson?: boolean;
   /** A command that only reads and installs packages. */
   installsOnly?: boolean;
+  /** A command that only reads, tests, builds and lints. */
+  checksOnly?: boolean;
   /** For a command's environment. */
   variables?: Record<string, string>;
 }

@@ -17,6 +17,7 @@ import type { Policy } from "../guardrails/policy.ts";
 import type { Memories } from "../memory/memory.ts";
 import type { Activity } from "../state/activity.ts";
 import type { Journal } from "../state/journal.ts";
+import type { Ledger } from "../state/ledger.ts";
 import type { McpHost } from "../tools/mcp/host.ts";
 import type { Shell } from "../workspace/commands/shell-types.ts";
 import type { Snapshots } from "../workspace/snapshots/snapshots.ts";
@@ -75,6 +76,8 @@ export interface Workspace {
   readonly shell: Shell;
   readonly snapshots: Snapshots;
   readonly activity: Activity;
+  /** The changes that all the agents which share it have recorded, in order. */
+  recorded(): Ledger["changes"];
   /** What commands inherit. */
   readonly variables: Variables;
   /** Sets more of them, for as long as the session is open. */

@@ -174,6 +174,7 @@ export function openWorkspace({
     shell,
     snapshots,
     activity,
+    recorded: () => journal.state.ledger.changes,
     languageServers,
     outputDir,
     variables: env,

@@ -44,15 +44,15 @@ export const emptyEvidence = (): Evidence => ({
 export const restsOnChange = ({ passed, trial }: CheckRecord): boolean =>
   passed && trial !== undefined && trial.passed !== true;
 
-const isFresh = ({ freshJobs }: Evidence, { ofJob }: CommandEnd): boolean =>
-  ofJob === undefined || freshJobs.has(ofJob);
+const isFresh = ({ freshJobs }: Evidence, { ofJob, outdated }: CommandEnd): boolean =>
+  !outdated && (ofJob === undefined || freshJobs.has(ofJob));
 
 function foldCommand(evidence: Evidence, command: CommandEnd): void {
   const { test, ofJob, job = ofJob } = command;
   const stale = !isFresh(evidence, command);
-  if (job !== undefined && ofJob === undefined) evidence.freshJobs.add(job);
+  if (job !== undefined && ofJob === undefined && !stale) evidence.freshJobs.add(job);
   // An old job's result does not take the place of a test that ran since.
-  const isOutdated = stale && evidence.lastTest !== undefined && evidence.lastTest.job !== job;
+  const isOutdated = stale && ofJob !== undefined && evidence.lastTest !== undefined && evidence.lastTest.job !== job;
   if (test && !isOutdated) evidence.lastTest = { ...test, stale, job };
 }
 
@@ -89,8 +89,8 @@ export function foldEvidence(evidence: Evidence, entry: Entry): void {
       evidence.judged = undefined;
       evidence.unchecked ||= changed;
       if (entry.refusal) evidence.refused.push(entry.refusal);
-      if (entry.test) evidence.lastTest = { ...entry.test, stale: false };
-      if (entry.test?.exit != null && !changed) evidence.unchecked = false;
+      if (entry.test) evidence.lastTest = { ...entry.test, stale: entry.test.stale === true };
+      if (entry.test?.exit != null && !entry.test.stale && !changed) evidence.unchecked = false;
       break;
     case "outcome":
       if (changed && !entry.command?.endsWithTest) evidence.unchecked = true;

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { embed } from "../support/embedded.ts";
-import { bash, deferred, say, useAll } from "../support/model.ts";
+import { bash, deferred, say, use, useAll } from "../support/model.ts";
+import { until } from "../support/scratch.ts";
 import { world } from "../support/world.ts";
 
 const NAMES = ["heron", "crane"];
@@ -51,4 +52,35 @@ test("a sub-agent's test after its edit counts as a run on that edit", async () 
   const steps = [useAll(["delegate", { agent: "work", task: "t" }]), bash("echo > a"), bash("npm test"), say("Done.")];
   await w.model([...steps, say("Done.")]);
   expect((await w.run(["--mode", "full", "go"])).summary).toBe("");
+});
+
+/** The model edits a.txt while a sub-agent's `npm test` runs, which does `before` and `after` around that. */
+async function editDuringTest(before, after) {
+  const wait = "touch ../begun; until grep -q edited a.txt; do sleep 0.05; done";
+  const w = world({ "a.txt": "first\n", "package.json": { scripts: { test: `${before}; ${wait}; ${after}` } } });
+  const start = use("delegate", { task: "test", agent: "general-purpose", background: true });
+  const model = await w.model(async ({ headers, step }) => {
+    if (headers["x-agent-purpose"] === "delegate") return [bash("npm test")][step] ?? say("It passes.");
+    if (step === 1) await until(() => w.exists("../begun"));
+    return [start, bash("echo edited >> a.txt")][step] ?? say("Done.");
+  });
+  const result = await w.run(["--mode", "full", "go"]);
+  return {
+    w,
+    result,
+    told: model.requests.findLast(({ headers }) => headers["x-agent-purpose"] === "delegate").result,
+  };
+}
+
+test("a sub-agent's test holds up no edit, does not vouch for it, and undo takes back both", async () => {
+  const { w, result, told } = await editDuringTest("true", "echo more >> a.txt; echo ok > report.txt");
+  expect(told.text).toContain("Another agent changed files while this ran");
+  expect(result.receipt).toMatch(/npm test passed before the last change/);
+  expect((await w.json(["undo", result.session])).skipped).toEqual([]);
+  expect([w.read("a.txt"), w.exists("report.txt")]).toEqual(["first\n", false]);
+});
+
+test("a version that such a test replaced before the edit is said to be beyond undo", async () => {
+  const { result } = await editDuringTest("echo early >> a.txt", "true");
+  expect(result.receipt).toMatch(/No undo +a\.txt/);
 });

@@ -26,7 +26,7 @@ const READ_ONLY: Sign = {
   sure: /read-only file system|unable to create temporary object directory/i,
   // Node reports a folder that it could not make there as missing.
   likely:
-    /EROFS|Operation not permitted|n[o']t writable|ENOENT.{0,40}mkdir '\/(usr|opt)\/|mkdir '.*\/lib\/node_modules\//,
+    /EROFS|Operation not permitted|n[o']t writable|ENOENT.{0,40}mkdir '(\/usr|\/opt|[^'\n]{0,200}\/(\.config|\.local|lib\/node_modules))\//,
   cause:
     "only the workspace, the temp folder and caches are writable, less denied paths, hooks, git's config and the agent's settings",
 };

@@ -1,14 +1,16 @@
 import type { RunOutcome } from "../../core/result.ts";
-import { createQueues } from "../../lib/async.ts";
 import { realPath } from "../../lib/paths.ts";
 import { inRunningOrder, type OpenCall } from "../../state/calls.ts";
-import type { Agent, Run, Workspace } from "../agent.ts";
+import type { Agent, Run } from "../agent.ts";
 import { checkBudgetForCall } from "../budget.ts";
 import { addTouchedNotices } from "../request/opening.ts";
 import { gate } from "./gate.ts";
 import { type PreparedCall, prepareCall, questionFor, writtenFiles } from "./prepare.ts";
+import { takeTurn } from "./turns.ts";
 
 const SIDE_BY_SIDE = { reads: 8, agents: 4 };
+const WAITS = "waits for another agent's command or edit\n";
+const WAITS_AFTER_MS = 1000;
 
 /** Takes the open calls through the gate: neighbours that only read side by side, and the rest in order. */
 export async function runCalls(agent: Agent, run: Run): Promise<RunOutcome | undefined> {
@@ -30,23 +32,25 @@ export async function runCalls(agent: Agent, run: Run): Promise<RunOutcome | und
   return ending;
 }
 
-const inTurn = createQueues<Workspace>();
-
-/** Agents that work side by side take turns at whatever may change files, so that each change has one author. */
-function gateInTurn(agent: Agent, run: Run, open: OpenCall, prepared: PreparedCall): Promise<RunOutcome | undefined> {
+async function gateInTurn(
+  agent: Agent,
+  run: Run,
+  open: OpenCall,
+  prepared: PreparedCall,
+): Promise<RunOutcome | undefined> {
   const mayChange = !("error" in prepared) && prepared.judgement.decision.risk !== "read";
   const isAlone = agent.role.depth === 0 && !run.background?.areWorking();
   if (isAlone || !mayChange) return gate(agent, run, open, prepared);
-  const text = "waits for another agent's command or edit\n";
-  const notice = setTimeout(
-    () => agent.journal.emit({ type: "progress", call: open.call.id, text, nested: true }),
-    1000,
-  );
-  return inTurn(agent.workspace, async () => {
-    clearTimeout(notice);
+  const waits = { type: "progress", call: open.call.id, text: WAITS, nested: true } as const;
+  const notice = setTimeout(() => agent.journal.emit(waits), WAITS_AFTER_MS);
+  const turn = await takeTurn(agent.workspace, run.signal);
+  clearTimeout(notice);
+  try {
     // Judged afresh, since the call before it may have changed what it would do.
-    return gate(agent, run, open, await prepareCall(agent, open.call));
-  });
+    return await gate(agent, run, open, await prepareCall(agent, open.call), turn);
+  } finally {
+    turn.end();
+  }
 }
 
 /** The first open call, with as many after it as may run beside it. The rest queue. */

@@ -24,11 +24,14 @@ import { createAsker } from "./nested.ts";
 import { type Ready, writtenFiles } from "./prepare.ts";
 import { recordResult } from "./record.ts";
 import { changesSince, collectFromJobs, keepUncovered, type TrackedChanges, toIntent, watchJobs } from "./tracking.ts";
+import { markOutdated, type Turn, withoutOthers } from "./turns.ts";
 
 /** A call that has passed the gate. `nested` takes the calls that it makes in its turn through the gate too. */
 export interface Approved extends Ready {
   call: Call;
   nested: RunContext["call"];
+  /** Present when other agents may be at work. */
+  turn?: Turn;
 }
 
 /** Runs a call that has passed the gate: snapshot, record the start, run, record the outcome. */
@@ -88,16 +91,20 @@ async function perform(
 
   const began = Date.now();
   const finish = prepareSurroundings(agent.guard, ready, span);
-  const attempted = await runAction(agent, run, ready).finally(finish);
+  const attempt = (): Promise<Outcome | Suspended> => runAction(agent, run, ready).finally(finish);
+  const [attempted, meanwhile] =
+    ready.turn && judgement.checksOnly ? await ready.turn.stepAside(attempt) : [await attempt(), []];
   if (attempted instanceof Suspended) return attempted;
-  let outcome: Performed = { ...attempted, ms: Date.now() - began };
+  let outcome: Performed = { ...markOutdated(attempted, meanwhile), ms: Date.now() - began };
   let written = outcome.isError ? [] : planned;
   if (hooked && !run.signal.aborted) {
     outcome = { ...outcome, text: outcome.text + (await runAfterHooks(agent, run, call, action, outcome)) };
     [outcome, written] = await reformatted(agent, outcome, written);
   }
   try {
-    const found: TrackedChanges = span ? await changesSince(agent, snapshot, span) : { changes: [] };
+    const found: TrackedChanges = span
+      ? withoutOthers(await changesSince(agent, snapshot, span), meanwhile)
+      : { changes: [] };
     const named = [...written, ...(await uncovered())];
     const isNamed = (name: string): boolean => named.some((change) => change.path === name);
     const changes = [...(outcome.changes ?? []), ...named, ...found.changes.filter((change) => !isNamed(change.path))];

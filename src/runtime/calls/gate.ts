@@ -15,6 +15,7 @@ import { hasBeforeHooks, heedHooks, mayHooksDecide, runBeforeHooks } from "./hoo
 import { createInnerCaller } from "./nested.ts";
 import { type PreparedCall, prepareCall, questionFor, type Ready } from "./prepare.ts";
 import { recordResult } from "./record.ts";
+import type { Turn } from "./turns.ts";
 
 const CHANGED =
   "Not run: its target changed after this call was shown to the user, and an approval covers only what was shown. " +
@@ -33,6 +34,7 @@ export async function gate(
   run: Run,
   open: OpenCall,
   first: PreparedCall,
+  turn?: Turn,
 ): Promise<RunOutcome | undefined> {
   const { journal } = agent;
   const { call } = open;
@@ -125,6 +127,7 @@ export async function gate(
         remarks,
         call,
         nested,
+        turn,
       });
     }
     // A pause records the questions of all waiting calls, but cannot know of a hook's.

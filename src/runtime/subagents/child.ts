@@ -54,7 +54,8 @@ const isAccounted = (entry: Entry): boolean =>
 function evidenceIn(entry: Entry): Pick<EntryOf<"child">, "refusal" | "test"> | undefined {
   if (entry.type === "decision" && entry.verdict === "refuse")
     return { refusal: { tool: entry.tool, input: entry.input ?? {}, why: entry.why, target: entry.target } };
-  if (entry.type === "outcome" && entry.command?.test) return { test: entry.command.test };
+  if (entry.type === "outcome" && entry.command?.test)
+    return { test: { ...entry.command.test, stale: entry.command.outdated } };
   return entry.type === "child" && (entry.refusal || entry.test)
     ? { refusal: entry.refusal, test: entry.test }
     : undefined;

@@ -36,6 +36,16 @@ const TEST = new RegExp(
     .join("|"),
 );
 
+const BUILD_OR_LINT = new RegExp(
+  [
+    `${NODE_MANAGER} (run |run-script )?(build|lint|check|type-?check)([:_-]\\S+)?`,
+    "tsc|eslint|mypy|pyright|(ruff|biome) check|golangci-lint run|(vite|next) build",
+    "(go|cargo|dotnet|swift|make|just) (build|vet|check|clippy|lint)",
+  ]
+    .map((form) => `^(${form})( |$)`)
+    .join("|"),
+);
+
 /** The start of a command, by its program's base name and past what only runs it. */
 function plainText([program = "", ...args]: string[]): string {
   const text = [/^\w+=/.test(program) ? program : path.basename(program), ...args.slice(0, 20)].join(" ").slice(0, 400);
@@ -44,6 +54,11 @@ function plainText([program = "", ...args]: string[]): string {
 
 /** Whether it fetches dependencies, or makes the place for them. Running such a command twice does no harm. */
 export const isInstall = (words: string[]): boolean => INSTALL.test(plainText(words));
+
+/** Whether it tests, builds or lints, and so is unlikely to rewrite a source file. */
+export const isCheck = (words: string[]): boolean =>
+  (isTest(words) || BUILD_OR_LINT.test(plainText(words))) &&
+  !words.some((word) => /^-u$|^--(fix|write|update|snapshot-update)|:(fix|write|update)$/.test(word));
 
 export const isTest = (words: string[]): boolean =>
   TEST.test(plainText(words)) && !words.some((word) => /^--(version|help|collect-only|no-run|list\w*)$/.test(word));
