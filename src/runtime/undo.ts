@@ -14,6 +14,8 @@ export interface UndoRequest {
   /** The entry to go back to before. By default, the last prompt or the last undo. */
   to?: number;
   force?: boolean;
+  /** Only these files. */
+  paths?: string[];
   /** Also put back HEAD, branches, tags, the index and the stash. */
   git?: boolean;
 }
@@ -29,7 +31,9 @@ export async function undo(
   const { workspace } = agent.journal.options;
   const from = request.to ?? defaultTarget(ledger, request);
   // A version that the agent replaced and put back may have been lost since, and this may be the only record of it.
-  const net = (force && request.to !== undefined ? touchedFiles : netChanges)(ledger, from);
+  const net = (force && request.to !== undefined ? touchedFiles : netChanges)(ledger, from).filter(
+    ({ path }) => request.paths?.includes(path) ?? true,
+  );
   const { git, uncovered } = otherChanges(ledger, from);
   const doubtful = force ? [] : net.filter(({ interleaved, unsure }) => interleaved || unsure);
   const wanted = net.filter((change) => !doubtful.includes(change));

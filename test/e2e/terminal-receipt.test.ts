@@ -52,6 +52,21 @@ test("/undo after /rewind does not apply the rewound edits again", async () => {
   expect(["a", "b"].map(w.exists)).toEqual([false, false]);
 });
 
+test("/rewind offers to put back a file that the user has edited since, and goes no further", async () => {
+  const w = world();
+  await w.model([write("a"), say("One."), write("b"), say("Two.")]);
+  const t = await openAgent(w, FULL);
+  await turn(t, "first", "One.");
+  await turn(t, "second", /Two\..*Changed +b *\n/s);
+  w.write({ b: "mine" });
+  await t.submit("/rewind");
+  await t.answer("Go back to before", KEYS.enter);
+  await t.answer("› Code and conversation", KEYS.enter);
+  await t.answer("may hold your own edits", KEYS.down + KEYS.enter);
+  await t.shows("┃ ❯ second");
+  expect(["a", "b"].map(w.exists)).toEqual([true, false]);
+});
+
 test("a question about a host goes when the command has ended without its answer", async (context) => {
   for (const program of ["bwrap", "curl"]) needs(context, program);
   const { host, files, call } = await callToHost();

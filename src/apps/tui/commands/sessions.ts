@@ -171,6 +171,16 @@ const askAboutGit = (ask: CommandContext["ask"]): Promise<boolean | undefined> =
     escape: "leave it",
   });
 
+const askToOverwrite = (ask: CommandContext["ask"]): Promise<boolean | undefined> =>
+  ask({
+    title: "Some files were left, since they may hold your own edits",
+    choices: [
+      { label: "Leave them as they are", value: false },
+      { label: "Put them back too", detail: "your edits in them go", value: true },
+    ],
+    escape: "leave them",
+  });
+
 export const rewind: Command = {
   name: "rewind",
   description: "Go back to before an earlier prompt",
@@ -187,6 +197,8 @@ export const rewind: Command = {
     if (!prompt || !restore) return;
     if (restore.code) {
       const { changes, skipped, gitLeft } = await session.undo({ to: prompt.seq });
+      const paths = skipped.flatMap(({ path, retry }) => (retry ? [] : path));
+      if (paths.length > 0 && (await askToOverwrite(ask))) await session.undo({ to: prompt.seq, force: true, paths });
       if (gitLeft && (await askAboutGit(ask))) await session.undo({ to: prompt.seq, git: true });
       else if (!changes.length && !skipped.length) note("accent", "No files have changed since that prompt.");
     }
