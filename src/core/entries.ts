@@ -127,8 +127,8 @@ export type NewEntry =
   | { type: "crash"; diedAt?: number }
   /** What changed while a background job ran, or what could not be recorded at the time. */
   | ({ type: "background"; changes: FileChange[] } & Changes)
-  /** What came before was recorded elsewhere, so its grants and answers are void. */
-  | { type: "import" }
+  /** What came before was recorded elsewhere, so its grants and answers are void. A branch is from this machine. */
+  | { type: "import"; isBranch?: true }
   | ({ type: "end" } & RunOutcome);
 
 /** Where a check ran. `nowhere` is for one that needed the sandbox when there was none. */

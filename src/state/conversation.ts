@@ -158,6 +158,7 @@ export function foldConversation(conversation: Conversation, entry: Entry): void
       }));
       break;
     case "import":
+      if (entry.isBranch) break;
       conversation.seen.clear();
       conversation.tainted = true;
       break;

@@ -1,9 +1,14 @@
-import type { Entry } from "../core/entries.ts";
+import path from "node:path";
+import { type Entry, JOURNAL_VERSION, type NewEntry } from "../core/entries.ts";
 import { UsageError } from "../core/errors.ts";
 import type { Call } from "../core/messages.ts";
+import type { Options } from "../core/options.ts";
+import { writeAtomic } from "../lib/files.ts";
 import { jsonFields } from "../lib/json.ts";
 import { decodeDocument } from "../lib/text/decode.ts";
+import { journalFile } from "./journal.ts";
 import { type Parsed, parseJournal } from "./parse.ts";
+import { childFolders, readSession } from "./sessions.ts";
 
 /** An export is the entries of a journal and, by folder, of its sub-agents' journals, so it has the journal's version. */
 export const buildExport = (entries: Entry[], children: Record<string, Entry[]>): unknown => ({
@@ -16,8 +21,7 @@ export const MAX_EXPORT_BYTES = 256 * 1024 ** 2;
 
 const CHILD_FOLDER = /^children\/[\w-]{1,80}(\/children\/[\w-]{1,80})?$/;
 
-export const journalText = (entries: unknown[]): string =>
-  entries.map((entry) => `${JSON.stringify(entry)}\n`).join("");
+const journalText = (entries: unknown[]): string => entries.map((entry) => `${JSON.stringify(entry)}\n`).join("");
 
 /** Reads an export, or a journal as it was stored. Neither is trusted to be well formed. */
 export function readExport(bytes: Buffer, source: string): { session: Parsed; children: Map<string, Parsed> } {
@@ -54,4 +58,25 @@ export function relocate(entries: Entry[], from: string, to: string): Entry[] {
       return { ...entry, blocks: entry.blocks.map((block) => (block.type === "call" ? moved(block) : block)) };
     return at > last && entry.type === "pending" ? { ...entry, pending: moved(entry.pending) } : entry;
   });
+}
+
+/** Stores entries as the journal in `dir`, which goes on under `options` with none of their grants or changes. */
+export function storeCopy(dir: string, [header, ...rest]: Entry[], options: Options, branchName?: string): void {
+  const added: NewEntry[] = [
+    { type: "import", ...(branchName && { isBranch: true }) },
+    { type: "options", options },
+  ];
+  if (branchName) added.push({ type: "name", name: branchName });
+  const stamped = added.map((fact, at) => ({ seq: rest.length + 2 + at, at: Date.now(), ...fact }));
+  writeAtomic(
+    journalFile(dir),
+    journalText([{ ...header, version: JOURNAL_VERSION, id: path.basename(dir) }, ...rest, ...stamped]),
+    0o600,
+  );
+}
+
+/** Copies a session of this machine, with its sub-agents, so that each can go its own way. */
+export function branchSession(from: string, to: string, options: Options, name: string): void {
+  for (const folder of [...childFolders(from), ""])
+    storeCopy(path.join(to, folder), readSession(path.join(from, folder)).entries, options, name);
 }

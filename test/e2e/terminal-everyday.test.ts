@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { bash, say, use } from "../support/model.ts";
-import { isRunning, uniqueSleep, writeTree } from "../support/scratch.ts";
+import { isRunning, uniqueSleep, until, writeTree } from "../support/scratch.ts";
 import { KEYS, openAgent, startAgent, turn } from "../support/terminal.ts";
 import { FULL, world } from "../support/world.ts";
 import { installTypeScript, TYPESCRIPT_PROJECT } from "../tools/lsp/support.ts";
@@ -252,4 +252,34 @@ test("/add-dir opens a folder to the same session, and keeps the mode", async ()
   await turn(t, "/undo", /two\/b\.txt/);
   expect(await w.json(["sessions", "list"])).toHaveLength(1);
   expect(w.read("../one/b.txt")).toBe("b");
+});
+
+test("/branch goes on in a copy, and the original stays as it was", async () => {
+  const w = world();
+  const model = await w.model([write("a"), say("One."), say("Copy."), say("Original.")]);
+  const t = await openAgent(w, FULL, { columns: 120 });
+  await turn(t, "first", "One.");
+  const [original] = w.sessionIds();
+  await turn(t, "/branch", "This is a copy");
+  await turn(t, "a side road", "Copy.");
+  await turn(t, `/resume ${original}`, `Resumed ${original}`);
+  await turn(t, "the main road", "Original.");
+  expect(model.requests[2].raw).toMatch(/One\..*a side road/);
+  expect(model.requests[3].raw).toMatch(/^(?!.*side road).*One\./);
+  expect((await w.json(["sessions", "list"])).map(({ name }) => name)).toContain("first (branch)");
+});
+
+test("/memory opens an instruction file, and the model gets the new text", async () => {
+  const w = world({ "CLAUDE.md": "Be brief.\n" });
+  script(w, "my-editor", 'echo "Mind the herons." >> "$1"');
+  w.env.EDITOR = "my-editor";
+  const model = await w.model([say("One."), say("Two.")]);
+  const t = await openAgent(w);
+  await turn(t, "first", "One.");
+  await t.submit("/memory");
+  await t.answer("opens in $EDITOR", KEYS.enter);
+  await until(() => w.read("CLAUDE.md").includes("herons"));
+  await t.idle();
+  await turn(t, "second", "Two.");
+  expect(model.requests[1].text).toContain("Mind the herons.");
 });

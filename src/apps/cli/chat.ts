@@ -8,6 +8,7 @@ import type { Settings } from "../../config/settings/settings.ts";
 import type { TrustRequest } from "../../config/trust/project.ts";
 import { declineTrust, grantTrust, listNewSince, wasDeclined } from "../../config/trust/trust.ts";
 import { saveSetting } from "../../config/user-file.ts";
+import { listFolderFiles, listUserFiles } from "../../context/instruction-files.ts";
 import { UsageError } from "../../core/errors.ts";
 import { extractText } from "../../core/messages.ts";
 import type { Flags, Options } from "../../core/options.ts";
@@ -15,8 +16,9 @@ import { createRedactor } from "../../guardrails/secrets/redact.ts";
 import { findStoredSession, type Opening, openSession } from "../../session/open.ts";
 import { findAddedDirs, resolveOptions } from "../../session/options.ts";
 import type { OpenSession } from "../../session/session.ts";
-import { findSession, readSession, sessionDir, sessionDirs } from "../../state/sessions.ts";
+import { findSession, newSessionDir, readSession, sessionDir, sessionDirs } from "../../state/sessions.ts";
 import { summarise, summariseAll } from "../../state/summaries.ts";
+import { branchSession } from "../../state/transfer.ts";
 import { attachFile } from "../../tools/files/read.ts";
 import type { JobSpec } from "../../workspace/commands/shell-types.ts";
 import { listFiles } from "../../workspace/files/ripgrep.ts";
@@ -226,6 +228,20 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
       return hasChanged && noticed !== before;
     },
     isWaiting: () => opened().pending().length > 0,
+    hasOpenWork() {
+      const { open, work } = readSession(sessionDir(agentHome(), opened().id)).state.conversation;
+      return open.size + work.background.size > 0;
+    },
+    branchSession(name) {
+      const dir = newSessionDir(agentHome());
+      branchSession(sessionDir(agentHome(), opened().id), dir, opened().options(), opened().redact(name));
+      return path.basename(dir);
+    },
+    instructionFiles() {
+      const { otherAgents, environment } = opened().settings;
+      const files = [...listFolderFiles(openWorkspace(), otherAgents), ...listUserFiles(environment, otherAgents)];
+      return files.flatMap(({ file, format }) => (format ? [] : file));
+    },
     sessions: async () =>
       summariseAll(agentHome()).filter((found) => found.workspace === openWorkspace() && found.title && !found.review),
     hasSession,

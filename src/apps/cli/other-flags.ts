@@ -25,10 +25,7 @@ const INSTEAD: [flags: string[], advice: string][] = [
   [["-n", "--name"], "Type /rename in the session."],
   [["-m"], "Use --model."],
   [["--agent"], "Name it in the prompt as @agent-<name>, or add its text with --instructions."],
-  [
-    ["--fork-session"],
-    'Copy the session with "agent sessions export" and "agent sessions import", and resume the copy.',
-  ],
+  [["--fork-session"], "Resume the session, and type /branch."],
   [["--from-pr"], 'Use "agent resume <words>", which searches all that was said.'],
   [["--ide"], 'An editor connects through "agent acp".'],
   [["--plugin-dir"], "Install the plugin with Claude Code, and it is read where it lies."],

@@ -2,7 +2,6 @@ import fs from "node:fs";
 import path from "node:path";
 import { agentHome } from "../../config/home.ts";
 import { parseRule } from "../../config/settings/rule.ts";
-import { type Entry, JOURNAL_VERSION, type NewEntry } from "../../core/entries.ts";
 import { UsageError } from "../../core/errors.ts";
 import type { Options } from "../../core/options.ts";
 import { STRATEGIES } from "../../core/plan.ts";
@@ -11,10 +10,9 @@ import { isInside, realPath } from "../../lib/paths.ts";
 import { findProjectPaths, isDirectory, type ProjectPaths } from "../../session/paths.ts";
 import { waitingCalls } from "../../state/calls.ts";
 import { changedFiles } from "../../state/changes.ts";
-import { journalFile } from "../../state/journal.ts";
 import { childFolders, findSession, newSessionDir, readSession, sessionDir } from "../../state/sessions.ts";
 import { summarise } from "../../state/summaries.ts";
-import { buildExport, journalText, MAX_EXPORT_BYTES, readExport, relocate } from "../../state/transfer.ts";
+import { buildExport, MAX_EXPORT_BYTES, readExport, relocate, storeCopy } from "../../state/transfer.ts";
 import type { DataFlags } from "./flags.ts";
 import { inform, print, printJson } from "./print.ts";
 import { describePause } from "./progress.ts";
@@ -58,8 +56,8 @@ export async function importSession(file: string, flags: DataFlags): Promise<num
     strategy: STRATEGIES.find((name) => name === old.strategy),
   };
   for (const [folder, child] of children)
-    store(path.join(dir, folder), relocate(child.entries, old.workspace, options.workspace), options);
-  store(dir, relocate(entries, old.workspace, options.workspace), options);
+    storeCopy(path.join(dir, folder), relocate(child.entries, old.workspace, options.workspace), options);
+  storeCopy(dir, relocate(entries, old.workspace, options.workspace), options);
 
   const changed = changedFiles(state.ledger);
   if (dir !== wanted)
@@ -83,14 +81,4 @@ export async function importSession(file: string, flags: DataFlags): Promise<num
 function samePlace(old: ProjectPaths, { cwd, workspace }: ProjectPaths): ProjectPaths {
   const same = realPath(path.resolve(workspace, path.relative(old.workspace, old.cwd)));
   return { workspace, cwd: isInside(workspace, same) && isDirectory(same) ? same : cwd };
-}
-
-function store(dir: string, [header, ...rest]: Entry[], options: Options): void {
-  const added: NewEntry[] = [{ type: "import" }, { type: "options", options }];
-  const stamped = added.map((fact, at) => ({ seq: rest.length + 2 + at, at: Date.now(), ...fact }));
-  writeAtomic(
-    journalFile(dir),
-    journalText([{ ...header, version: JOURNAL_VERSION, id: path.basename(dir) }, ...rest, ...stamped]),
-    0o600,
-  );
 }

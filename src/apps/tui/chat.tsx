@@ -12,7 +12,7 @@ import { noteOnTask } from "./commands/tasks.ts";
 import { createConversation } from "./conversation.ts";
 import { createDispatcher } from "./dispatch.ts";
 import { openDraft } from "./draft.ts";
-import { editExternally } from "./editor/external.ts";
+import { editExternally, editFile } from "./editor/external.ts";
 import type { Host } from "./host.ts";
 import { watchJobs } from "./job-watch.ts";
 import { type Actions, createKeyboard } from "./keyboard.ts";
@@ -218,6 +218,7 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
     show: transcript().show,
     copy: stage.copy,
     edit,
+    editFile: (file) => stage.handOver(() => editFile(file)),
     width: stage.width,
     toggleVim: draft.toggleVim,
     setDraft: (sent) => draft.add([toDraft(sent, session().overview().cwd, pastes)]),

@@ -31,6 +31,12 @@ export interface Host {
   noticeNewSettings(): Promise<boolean>;
   /** Whether a call of the open session waits for a person. */
   isWaiting(): boolean;
+  /** Whether it has calls with no result, or sub-agents that have yet to report. */
+  hasOpenWork(): boolean;
+  /** Stores a copy of the open session under this name, and gives its id. */
+  branchSession(name: string): string;
+  /** The user's and the project's instruction files that exist, without the rules. */
+  instructionFiles(): string[];
   /** This workspace's, newest first. */
   sessions(): Promise<SessionSummary[]>;
   /** Whether this is the id of a stored session, in any workspace, or the start of one. */

@@ -12,7 +12,7 @@ import { model } from "./model.ts";
 import { reload } from "./reload.ts";
 import { cost, diff, doctor, notes, permissions, skills, status } from "./reports.ts";
 import { review } from "./review.ts";
-import { clear, goOn, rename, resume, rewind, undo } from "./sessions.ts";
+import { branch, clear, goOn, rename, resume, rewind, undo } from "./sessions.ts";
 import { effort, mode, plan, strategy } from "./settings.ts";
 import { copy, exportConversation } from "./share.ts";
 import { task, tasks } from "./tasks.ts";
@@ -82,6 +82,7 @@ export const COMMANDS: Command[] = [
   clear,
   resume,
   rename,
+  branch,
   addDir,
   reload,
   rewind,
@@ -116,6 +117,7 @@ export const COMMANDS: Command[] = [
 
 /** Projects often have commands or skills of their own by these names, which then stay theirs. */
 const GIVE_WAY = [
+  branch,
   plan,
   goal,
   review,

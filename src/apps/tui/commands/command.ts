@@ -37,6 +37,7 @@ export interface CommandContext {
   copy(text: string): Promise<boolean>;
   /** Opens text in the user's own editor, and gives what they saved. */
   edit(text: string): Promise<string>;
+  editFile(file: string): Promise<void>;
   /** The screen's columns. */
   width(): number;
   quit(): void;

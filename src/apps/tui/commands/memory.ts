@@ -1,4 +1,5 @@
 import { errorMessage, UsageError } from "../../../core/errors.ts";
+import { shownPath } from "../../../lib/paths.ts";
 import { escapeControls } from "../../../lib/text/strings.ts";
 import type { Added, Draft, Memory } from "../../../memory/memory.ts";
 import { describeMemory, isLowTrust } from "../../../memory/record.ts";
@@ -90,14 +91,18 @@ export const memory: Command = {
     const [, text] = /^add\s+(.*)$/s.exec(args) ?? [];
     if (text) return void (await offer(context, { text, source: "user" }, "A new memory"));
     const found = args ? await memories.search(args, { limit: 50 }) : await memories.list();
-    if (found.length === 0)
+    const files = args ? [] : context.host.instructionFiles();
+    if (found.length + files.length === 0)
       throw new UsageError(
-        args
-          ? "No memory matches."
-          : "There are no memories yet. Use /memory add <text>, or /reflect. /doctor lists the instruction files, such as CLAUDE.md.",
+        args ? "No memory matches." : "There are no memories yet. Use /memory add <text>, or /reflect.",
       );
-    const choices = found.map((each) => ({ label: each.text, detail: traits(each), value: each }));
+    const { cwd } = context.session.overview();
+    const choices: Choice<Memory | string>[] = [
+      ...files.map((file) => ({ label: shownPath(cwd, file), detail: "instructions · opens in $EDITOR", value: file })),
+      ...found.map((each) => ({ label: each.text, detail: traits(each), value: each })),
+    ];
     const chosen = await context.ask({ title: "Memories", field: { hint: "Search" }, choices });
-    if (chosen) await manage(context, chosen);
+    if (typeof chosen === "string") await context.editFile(chosen);
+    else if (chosen) await manage(context, chosen);
   },
 };

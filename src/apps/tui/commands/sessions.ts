@@ -2,6 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { UsageError } from "../../../core/errors.ts";
 import type { SessionSummary } from "../../../core/session.ts";
 import { plural } from "../../../lib/text/format.ts";
+import { oneLine } from "../../../lib/text/strings.ts";
 import type { Choice, Dialog } from "../dialog/dialog.ts";
 import type { Host } from "../host.ts";
 import { dotted } from "../lines.ts";
@@ -96,6 +97,21 @@ export const rename: Command = {
     if (name.length > LONGEST_NAME) throw new UsageError(`A name has at most ${LONGEST_NAME} characters.`);
     session.rename(name);
     note("success", `Named this session: ${name}`);
+  },
+};
+
+export const branch: Command = {
+  name: "branch",
+  description: "Go on in a copy of this conversation, and keep the original",
+  waits: true,
+  async run({ host, session, switchTo, note }, args) {
+    const first = session.history().find((entry) => entry.type === "prompt");
+    if (!first) throw new UsageError("There is no conversation to copy yet.");
+    // Both would go on with the same calls.
+    if (host.hasOpenWork()) throw new UsageError("Some calls are unfinished. /continue them, or /rewind, first.");
+    const name = args || `${oneLine(host.readName(session.id) ?? first.text, LONGEST_NAME - 10)} (branch)`;
+    await switchTo(host.branchSession(oneLine(name, LONGEST_NAME)));
+    note("accent", `This is a copy, on the same files. /resume ${session.id} goes back to the original.`);
   },
 };
 
