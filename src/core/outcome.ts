@@ -11,6 +11,8 @@ export interface CommandEnd {
   test?: PartExit;
   /** Nothing but its own pipe follows that test, so it saw what the line changed. */
   endsWithTest?: boolean;
+  /** Git stopped half-way in it, at a file that is read-only in the sandbox. */
+  halfWay?: boolean;
   /** Another agent changed files while it ran. */
   outdated?: boolean;
   /** It goes on as this job. */

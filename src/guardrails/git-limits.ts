@@ -110,16 +110,22 @@ function listSwitched(parts: CommandPart[], look: Look, ask: Ask): string[] {
   const moves = changing.filter(({ text }) => SWITCHES.test(text));
   const since = `--since=@${Math.floor(performance.timeOrigin / 1000)}`;
   const targets = moves.flatMap(({ words = [] }) => listTargets(words, ask).map((word) => ({ verb: words[1], word })));
-  return targets.slice(0, MAX_TARGETS).flatMap(({ verb, word }) => {
-    const isSwitch = verb === "checkout" || verb === "switch";
-    // Git makes a branch that only the remote has.
-    const name = isSwitch && !isCommit(word) ? `origin/${word}` : word;
-    const ends = word.includes("..") ? word.split(/\.{2,3}/).map((end) => end || "HEAD") : [`${name}^`, name];
-    if (verb === "cherry-pick" || verb === "revert") return listChanged(look, ...ends);
-    if (verb === "merge" && moves.length === 1) return listChanged(look, "--merge-base", "HEAD", name);
-    const changed = listChanged(look, "HEAD", name);
-    // Only a switch goes on past a file that it cannot change.
-    const mayBeMended = changed.length > 0 && isSwitch && changing.length === 1 && changed.every(isSetting);
-    return mayBeMended && !ask("rev-list", "-1", since, name, "--", ...changed) ? [] : changed;
-  });
+  // A branch that the line itself moves is not yet where it will be.
+  for (const { text, words = [] } of moves.length > 0 ? changing : [])
+    if (/^git (branch|tag|update-ref) /.test(text)) targets.push({ verb: words[1], word: words.at(-1) ?? "" });
+  return targets
+    .filter(({ word }) => !word.startsWith("-"))
+    .slice(0, MAX_TARGETS)
+    .flatMap(({ verb, word }) => {
+      const isSwitch = verb === "checkout" || verb === "switch";
+      // Git makes a branch that only the remote has.
+      const name = isSwitch && !isCommit(word) ? `origin/${word}` : word;
+      const ends = word.includes("..") ? word.split(/\.{2,3}/).map((end) => end || "HEAD") : [`${name}^`, name];
+      if (verb === "cherry-pick" || verb === "revert") return listChanged(look, ...ends);
+      if (verb === "merge" && moves.length === 1) return listChanged(look, "--merge-base", "HEAD", name);
+      const changed = listChanged(look, "HEAD", name);
+      // Only a switch goes on past a file that it cannot change.
+      const mayBeMended = changed.length > 0 && isSwitch && changing.length === 1 && changed.every(isSetting);
+      return mayBeMended && !ask("rev-list", "-1", since, name, "--", ...changed) ? [] : changed;
+    });
 }

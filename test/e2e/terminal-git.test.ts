@@ -161,24 +161,35 @@ function withRemoteSettings(context) {
   return w;
 }
 
-test.for(["git reset -q --hard origin/side", "git rebase -q origin/side", "git checkout -q side && git merge main"])(
-  "%s across other settings runs outside, and leaves a clean tree",
-  async (line, context) => {
-    const w = withRemoteSettings(context);
-    await w.model([bash(line), say("Moved.")]);
-    const t = await openAgent(w, ["--mode", "auto"], { columns: 200 });
-    await t.submit("go");
-    await t.answer("It will run outside the sandbox", "y");
-    await t.shows("Moved.");
-    expect([w.read("a.txt"), w.git("status", "--short")]).toEqual(["side", ""]);
-  },
-);
+test.for([
+  "git reset -q --hard origin/side",
+  "git rebase -q origin/side",
+  "git branch -f b origin/side && git rebase b",
+  "git checkout -q side && git merge main",
+])("%s across other settings runs outside, and leaves a clean tree", async (line, context) => {
+  const w = withRemoteSettings(context);
+  await w.model([bash(line), say("Moved.")]);
+  const t = await openAgent(w, ["--mode", "auto"], { columns: 200 });
+  await t.submit("go");
+  await t.answer("It will run outside the sandbox", "y");
+  await t.shows("Moved.");
+  expect([w.read("a.txt"), w.git("status", "--short")]).toEqual(["side", ""]);
+});
 
 test("in a script such a reset is said to have stopped half-way", async (context) => {
   const w = withRemoteSettings(context);
   const model = await w.model([bash("git reset -q --hard origin/side"), say("Stuck.")]);
   await w.run(["--allow", "bash(git reset *)", "go"]);
   expect(model.requests[1].result.text).toContain("stopped half-way");
+});
+
+test("what git has rewritten before it stops half-way is put back, and nothing else", async (context) => {
+  const w = withRemoteSettings(context);
+  w.write({ "move.sh": "echo typed > new.txt; git rebase -q origin/side" });
+  const model = await w.model([bash("sh move.sh"), say("Stuck.")]);
+  const { changed_files } = await w.run(["--mode", "auto", "go"]);
+  expect(model.requests[1].result.text).toContain("has put back the 1 file");
+  expect([changed_files, w.git("status", "--short")]).toEqual([["new.txt"], "?? move.sh\n?? new.txt\n"]);
 });
 
 test.for([
@@ -299,6 +310,7 @@ test("the model is never advised to restore a file that holds the user's edit", 
   const model = await w.model([bash("git commit --allow-empty -m mine 2>&1 | grep unlink"), say("It failed.")]);
   await w.run(["--mode", "auto", "go"]);
   expect(model.requests[1].result.text).toMatch(/^(?!.*git restore).*git stash list/s);
+  expect([w.read("a.txt"), w.read(".claude/settings.json")]).toEqual(["the user's", "{ }"]);
 });
 
 test("undoing git leaves what it knows of the remote", async (context) => {

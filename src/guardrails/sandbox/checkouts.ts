@@ -6,6 +6,7 @@ import { attempt } from "../../lib/files.ts";
 import { shellWord } from "../../lib/text/format.ts";
 import { resolved, tryStat } from "./files.ts";
 import { type Git, isBlob, splitFields } from "./git.ts";
+import { HALF_WAY } from "./hints.ts";
 import { ancestors, SETTINGS } from "./policy.ts";
 import type { Repository } from "./repositories.ts";
 
@@ -125,7 +126,7 @@ export function describeStuck(git: Git, root: string, output: string, updates: U
     !isAsIn("HEAD", name) && [1, 2, 3].some((back) => isAsIn(`HEAD@{${back}}`, name));
   if (STOPPED.test(output) || !names.slice(0, MAX_COMPARED).every(isStale))
     return [
-      `Git stopped half-way, since it cannot change ${names[0]} in the sandbox. Other files may have changed already, so look at git status and git stash list before you go on, and discard nothing. This command needs sandbox: false.`,
+      `${HALF_WAY}, since it cannot change ${names[0]} in the sandbox. Other files may have changed already, so look at git status and git stash list before you go on, and discard none of the user's work. This command needs sandbox: false.`,
     ];
   const mend = `git restore -- ${[...new Set(names)].slice(0, MAX_COMPARED).map(shellWord).join(" ")}`;
   return [

@@ -139,4 +139,7 @@ export function hintsFor(output: string, exit: number | null, circumstances: Hin
 /** Whether a note from `review` is a hint, to which the caller adds the advice that fits the mode. */
 export const isHint = (note: string): boolean => note.startsWith(OPENING);
 
+/** How a note from `review` starts when git has left some files changed and others not. */
+export const HALF_WAY = "Git stopped half-way";
+
 export const LEAVE_ADVICE = "If the task needs this, run it with sandbox: false.";

@@ -101,10 +101,12 @@ async function perform(
     outcome = { ...outcome, text: outcome.text + (await runAfterHooks(agent, run, call, action, outcome)) };
     [outcome, written] = await reformatted(agent, outcome, written);
   }
+  const findChanges = async (): Promise<TrackedChanges> =>
+    span ? withoutOthers(await changesSince(agent, snapshot, span), meanwhile) : { changes: [] };
   try {
-    const found: TrackedChanges = span
-      ? withoutOthers(await changesSince(agent, snapshot, span), meanwhile)
-      : { changes: [] };
+    let found = await findChanges();
+    const note = outcome.command?.halfWay && (await (await import("./roll-back.ts")).rollBack(agent, found));
+    if (note) [outcome, found] = [{ ...outcome, text: `${outcome.text}\n${note}` }, await findChanges()];
     const named = [...written, ...(await uncovered())];
     const isNamed = (name: string): boolean => named.some((change) => change.path === name);
     const changes = [...(outcome.changes ?? []), ...named, ...found.changes.filter((change) => !isNamed(change.path))];

@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { ToolError } from "../../core/errors.ts";
 import type { Outcome, PartExit } from "../../core/outcome.ts";
 import { type Action, defineTool, type Tool } from "../../core/tool.ts";
-import { isHint, LEAVE_ADVICE } from "../../guardrails/sandbox/hints.ts";
+import { HALF_WAY, isHint, LEAVE_ADVICE } from "../../guardrails/sandbox/hints.ts";
 import { realPath, shownPath } from "../../lib/paths.ts";
 import { firstFew, formatDuration, shellWord } from "../../lib/text/format.ts";
 import { OVERTIME_MS } from "../../workspace/commands/shell.ts";
@@ -144,12 +144,21 @@ export function commandOutcome(result: CommandResult, ending: Ending, unattended
   const { output, exit, timedOut, failedPart, test, endsWithTest, blocked, running, job } = result;
   const hidden = failedPart ? [describeFailure(failedPart)] : [];
   const remarks = [...ending.lines, ...hidden, ...sandboxRemarks(result, unattended)].map((line) => `[${line}]`);
+  const halfWay = (!running && result.notes.some((note) => note.startsWith(HALF_WAY))) || undefined;
   const partSummary = failedPart && (failedPart.exit === null ? "cut short" : `exit ${failedPart.exit}`);
   return {
     text: [output.trimEnd(), ...remarks].filter(Boolean).join("\n") || "[Exit code 0, no output.]",
     isError: ending.isError || (failedPart !== undefined && test?.exit !== 0 && test?.command === failedPart.command),
     summary: partSummary ? `${failedPart.command}: ${partSummary}` : ending.summary,
-    command: { exit, timedOut: timedOut || undefined, failedPart, test, endsWithTest, job: running ? job : undefined },
+    command: {
+      exit,
+      timedOut: timedOut || undefined,
+      failedPart,
+      test,
+      endsWithTest,
+      halfWay,
+      job: running ? job : undefined,
+    },
     blocked: blocked.length > 0 ? blocked : undefined,
   };
 }

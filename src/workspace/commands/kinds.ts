@@ -27,7 +27,7 @@ const TEST = new RegExp(
     "vitest|jest|mocha|ava|tap|jasmine|karma start|playwright test|cypress run|(node|tsx)( -\\S+)* --test",
     "py\\.?test|unittest|nose2|tox|nox|(\\S+ )?(manage\\.py|django) test",
     "go test|gotestsum|cargo( \\+\\S+)? (test|nextest)|(deno|dotnet|swift|mix|dart|flutter|zig build|bazel) test",
-    "(make|just|rake|task)( \\S+)* ((test|check|spec)s?([_-]\\S+)?|ci|verify)",
+    "(make|just|rake|task|mise|turbo|nx|poe|lefthook run)( \\S+)* ((test|check|spec)s?([_-]\\S+)?|ci|verify)",
     "(mvnw?|gradlew?)( \\S+)* (test|verify|check)|ctest|rspec|phpunit|bats|prove",
     // A script that is named for testing, alone or behind its interpreter.
     "((bash|sh|node|tsx|ruby|python[\\d.]*) (\\S*/)?)?((run[_-]?)?tests?([_-]\\S+)?|\\S+[._-](test|spec))\\.(sh|py|rb|[cm]?[jt]s)",

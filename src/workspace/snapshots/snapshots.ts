@@ -45,6 +45,8 @@ export interface Snapshots {
   gitChanges(before: string, after: string): Promise<GitChange[]>;
   /** The same changes, with `checkedOut` on those that only follow HEAD to another commit. */
   markCheckedOut(changes: FileChange[], moves: GitChange[]): Promise<FileChange[]>;
+  /** Whether one of these leaves HEAD at another commit. */
+  movesHead(moves: GitChange[]): Promise<boolean>;
   /**
    * Stores these bytes, durably, as a version of the file at this absolute path, with the mode of the file on disk.
    * It needs no git, and works for any file, also while snapshots are off.
@@ -220,8 +222,11 @@ export function openSnapshots({ environment, workspace, warn, limits }: Snapshot
 
     markCheckedOut: (changes, moves) =>
       orStorageError("compare snapshots", async () =>
-        (await import("./history/checked-out.ts")).markCheckedOut(store, changes, moves),
+        (await import("./history/head.ts")).markCheckedOut(store, changes, moves),
       ),
+
+    movesHead: (moves) =>
+      orStorageError("compare snapshots", async () => (await import("./history/head.ts")).movesHead(store, moves)),
 
     keep: (file, content) =>
       orStorageError(`keep a copy of ${file}`, async () => {

@@ -1,4 +1,4 @@
-// Tells the files that a pull or a switch brought from the work of the command around it.
+// Where a command has moved HEAD, and which files came with that.
 
 import path from "node:path";
 import { type FileChange, type GitChange, sameVersion } from "../../../core/changes.ts";
@@ -20,6 +20,16 @@ export async function markCheckedOut(store: Store, changes: FileChange[], moves:
       ? { ...change, checkedOut: true }
       : change;
   });
+}
+
+/** True also where that cannot be told. */
+export async function movesHead(store: Store, moves: GitChange[]): Promise<boolean> {
+  for (const { before, after } of moves) {
+    const [was, is] = [before && readState(store, before), after && readState(store, after)];
+    const from = was && (await findHead(store, was));
+    if (!from || !is || from !== (await findHead(store, is))) return true;
+  }
+  return false;
 }
 
 async function compareHeads(store: Store, { before, after }: GitChange): Promise<FileChange[]> {
