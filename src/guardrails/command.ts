@@ -13,6 +13,7 @@ import {
   registriesAreOpen,
   wouldAskForRegistries,
 } from "./hosts.ts";
+import { findObstacle, findSeparable, isHarmlessOutside, logsIn } from "./leaving.ts";
 import { type Concern, LEAVES, type Policy } from "./policy.ts";
 import { adviceOnRemoteRead, FETCH_VARIABLES, isGhRead, onlyReadsRemotes } from "./remote-reads.ts";
 import { isBroad, matchesText, rulesFor } from "./rules.ts";
@@ -85,30 +86,6 @@ export async function judgeCommand(effect: CommandEffect, policy: Policy): Promi
     separable: findSeparable(analysis.parts),
     obstacle: sandboxed && !analysis.opaque ? await findObstacle(analysis.parts, concerns, policy) : undefined,
   };
-}
-
-async function findObstacle(parts: CommandPart[], concerns: Concern[], policy: Policy): Promise<string | undefined> {
-  const usesGit = parts.some(
-    ({ spellings, readOnly }) => !readOnly && spellings.some((text) => text.startsWith("git ")),
-  );
-  // Git would run the repository's hooks out there, so in a script that takes a rule which names each command.
-  const isBroadlyAllowed = concerns.some(({ allowedBy }) => allowedBy && isBroad(allowedBy));
-  const mayLeave =
-    policy.inTerminal ||
-    !isBroadlyAllowed ||
-    (!usesGit && parts.every((part) => logsIn(part) || isHarmlessOutside(part)));
-  if (mayLeave && parts.some(logsIn) && concerns.some(({ needsHost }) => needsHost))
-    return "needs your login, which is hidden from the sandbox";
-  return policy.inTerminal && usesGit ? (await import("./git-limits.ts")).findGitObstacle(parts, policy) : undefined;
-}
-
-const logsIn = ({ text }: CommandPart): boolean => /^(gh|glab|git (push|pull|fetch))( |$)/.test(text);
-
-function findSeparable(parts: CommandPart[]): string | undefined {
-  const changing = parts.filter((part) => !part.readOnly || logsIn(part));
-  const first = changing.findIndex(logsIn);
-  const runsOther = changing.slice(0, Math.max(0, first)).some(({ text }) => text && !text.startsWith("git "));
-  return runsOther && changing.slice(first).every(logsIn) ? changing[first]?.text.split(" ", 2).join(" ") : undefined;
 }
 
 const GIT_CHANGES =
@@ -195,12 +172,6 @@ function syntaxError(command: string): string | undefined {
   });
   return status ? oneLine(stderr.replaceAll("/bin/bash: ", ""), 300) : undefined;
 }
-
-/** Such as the `tail` after a `git push`. Git obeys a repository's own config, and a search would meet hidden files. */
-const isHarmlessOutside = ({ readOnly, spellings, paths }: CommandPart): boolean =>
-  readOnly &&
-  !spellings.some((spelling) => /^git\b/.test(spelling)) &&
-  paths.every(({ access }) => access !== "search");
 
 const usesNetwork = ({ hazards }: CommandPart): boolean => hazards.some(({ needs }) => needs === "network");
 

@@ -1,0 +1,38 @@
+// Which lines have to leave the sandbox, and what may go out with them.
+import type { Concern, Policy } from "./policy.ts";
+import { isBroad } from "./rules.ts";
+import type { CommandPart } from "./shell/types.ts";
+
+export async function findObstacle(
+  parts: CommandPart[],
+  concerns: Concern[],
+  policy: Policy,
+): Promise<string | undefined> {
+  const usesGit = parts.some(
+    ({ spellings, readOnly }) => !readOnly && spellings.some((text) => text.startsWith("git ")),
+  );
+  // Git would run the repository's hooks out there, so in a script that takes a rule which names each command.
+  const isBroadlyAllowed = concerns.some(({ allowedBy }) => allowedBy && isBroad(allowedBy));
+  const mayLeave =
+    policy.inTerminal ||
+    !isBroadlyAllowed ||
+    (!usesGit && parts.every((part) => logsIn(part) || isHarmlessOutside(part)));
+  if (mayLeave && parts.some(logsIn) && concerns.some(({ needsHost }) => needsHost))
+    return "needs your login, which is hidden from the sandbox";
+  return policy.inTerminal && usesGit ? (await import("./git-limits.ts")).findGitObstacle(parts, policy) : undefined;
+}
+
+export const logsIn = ({ text }: CommandPart): boolean => /^(gh|glab|git (push|pull|fetch))( |$)/.test(text);
+
+export function findSeparable(parts: CommandPart[]): string | undefined {
+  const changing = parts.filter((part) => !part.readOnly || logsIn(part));
+  const first = changing.findIndex(logsIn);
+  const runsOther = changing.slice(0, Math.max(0, first)).some(({ text }) => text && !text.startsWith("git "));
+  return runsOther && changing.slice(first).every(logsIn) ? changing[first]?.text.split(" ", 2).join(" ") : undefined;
+}
+
+/** Such as the `tail` after a `git push`. Git obeys a repository's own config, and a search would meet hidden files. */
+export const isHarmlessOutside = ({ readOnly, spellings, paths }: CommandPart): boolean =>
+  readOnly &&
+  !spellings.some((spelling) => /^git\b/.test(spelling)) &&
+  paths.every(({ access }) => access !== "search");
