@@ -14,6 +14,9 @@ export interface FileMention {
 /** `:10-20`, `#L10-20` or `#L10-L20`, or one line in the same ways. A compiler's `:10:5` means line 10. */
 const LINES = /(?::|#L?)(\d+)(?:-L?(\d+)|:\d+)?$/;
 
+/** Chinese and Japanese put no space after a name. */
+const RUN_ON = /(?<=\w)[\u3000-\u9fff\uff00-\uffef].*/;
+
 /** An `@word` without the punctuation of the sentence around it. */
 export const bareName = (word: string): string => word.replace(/[.,;:!?)'"]+$|[，。；：！？、].*/, "");
 
@@ -49,9 +52,14 @@ export function findMentions(
   const files = new Map<string, FileMention>();
   const folders = new Set<string>();
   const others = new Set<string>();
-  for (const [, quoted, after = "", word = ""] of text.matchAll(/(?<=^|[\s(])@(?:"([^"\n]+)"(\S*)|(\S+))/g)) {
+  for (const [, quoted, after = "", word = ""] of text.matchAll(
+    /(?<=^|[\s(，。；：！？、（「])@(?:"([^"\n]+)"(\S*)|(\S+))/g,
+  )) {
     const name = quoted ?? bareName(word);
-    const file = toFile(cwd, quoted ? quoted + bareName(after) : word) ?? toFile(cwd, name);
+    const file =
+      toFile(cwd, quoted ? quoted + bareName(after) : word) ??
+      toFile(cwd, name) ??
+      toFile(cwd, name.replace(RUN_ON, ""));
     if (file) files.set(JSON.stringify(file), file);
     else if (name && stat(cwd, name)?.isDirectory()) folders.add(name);
     else others.add(name);

@@ -6,6 +6,7 @@ import { isFrozen, isHiddenNow } from "./files.ts";
 import type { Policy } from "./policy.ts";
 import { isInOwnRepository } from "./remote-reads.ts";
 import { listEdited } from "./sandbox/checkouts.ts";
+import { plainText } from "./sandbox/files.ts";
 import { createGit, type Git, splitFields } from "./sandbox/git.ts";
 import { SETTINGS } from "./sandbox/policy.ts";
 import type { CommandPart } from "./shell/types.ts";
@@ -19,7 +20,9 @@ type Ask = (...args: string[]) => string | undefined;
 const SWITCHES = /^git (checkout|switch|rebase|merge|cherry-pick|revert|bisect|reset .*--hard)\b(?!.* -- )/;
 const TAKES_EDITS =
   /^git (stash( (push|save|-)(?!.* -- )| $)|reset .*--hard|\S+ --(abort|skip)|(restore|checkout) (\S+ )*\. $)/;
-const MAX_TARGETS = 8;
+const GOES_ON = /^git rebase --(continue|skip)\b/;
+const MAX_TARGETS = 16;
+const LATEST_BRANCHES = ["--format=%(refname)", "--sort=-committerdate", "--count=12", "refs/heads"];
 
 /** These show no file of the working tree, which may be one that the sandbox hides. */
 const GIT_LOOKS =
@@ -77,18 +80,29 @@ export function findGitObstacle(parts: CommandPart[], policy: Policy): string | 
     named.find(isReadOnly) ||
     ((runs(TAKES_EDITS) || (commits && runs(SWITCHES))) && findEdited()) ||
     (runs(/^git stash (pop|apply)\b/) && listChanged(look, "refs/stash^", "refs/stash")[0]) ||
-    listSwitched(here, look, ask)[0];
+    listSwitched(here, look, ask)[0] ||
+    (runs(GOES_ON) ? listPicked(workspace, git, ask).find(isStuck) : undefined);
   return file && `changes ${file}, which is read-only in the sandbox`;
 }
 
 /** Without what comes before the subcommand, such as `GIT_EDITOR=true` or `-c core.editor=true`. */
 function asPlainGit(part: CommandPart): CommandPart {
   const words = part.argvs?.at(-1);
-  return words && path.basename(words[0] ?? "") === "git" ? { ...part, words, text: `${words.join(" ")} ` } : part;
+  return words && path.basename(words[0] ?? "") === "git"
+    ? { ...part, words: part.words && words, text: `${words.join(" ")} ` }
+    : part;
 }
 
 const listChanged = (look: Look, ...commits: string[]): string[] =>
   look("diff-tree", "-r", "--name-only", "-z", ...commits, "--");
+
+/** The files of the commits that a stopped rebase has yet to pick. */
+function listPicked(workspace: string, git: Git, ask: Ask): string[] {
+  const file = path.resolve(workspace, ask("rev-parse", "--git-path", "rebase-merge/git-rebase-todo") ?? "");
+  const commits = plainText(file)?.match(/(?<=^\w+ (-[cC] )?)[\da-f]{40,64}\b/gm) ?? [];
+  const args = ["diff-tree", "--stdin", "--no-commit-id", "-r", "--name-only", "-z"];
+  return splitFields(git(workspace, args, `${commits.join("\n")}\n`)) ?? [];
+}
 
 const isSetting = (name: string): boolean => SETTINGS.some((setting) => `${name}/`.startsWith(`${setting}/`));
 
@@ -99,6 +113,7 @@ function listTargets(words: string[], ask: Ask): string[] {
       ...words.slice(3),
       ...(ask("for-each-ref", "--format=%(refname)", "refs/bisect")?.split("\n") ?? []),
     ].filter((word) => /^\w/.test(word));
+  if (GOES_ON.test(words.join(" "))) return [];
   if (words.some((word) => /^--(continue|abort|skip)$/.test(word))) return ["ORIG_HEAD", "rebase-merge/orig-head"];
   return words.slice(2).flatMap((word) => (word === "-" ? "@{-1}" : /^[\w@]/.test(word) ? word : []));
 }
@@ -109,7 +124,16 @@ function listSwitched(parts: CommandPart[], look: Look, ask: Ask): string[] {
   const changing = parts.filter(({ readOnly }) => !readOnly);
   const moves = changing.filter(({ text }) => SWITCHES.test(text));
   const since = `--since=@${Math.floor(performance.timeOrigin / 1000)}`;
-  const targets = moves.flatMap(({ words = [] }) => listTargets(words, ask).map((word) => ({ verb: words[1], word })));
+  const targets = moves.flatMap(({ words, text }, at) => {
+    // After another switch, `-` leads back here.
+    const named = listTargets(words ?? text.trim().split(" "), ask).filter((word) => at === 0 || word !== "@{-1}");
+    // A name that is computed, as in a loop, may be any branch.
+    const branches = words ? [] : (ask("for-each-ref", ...LATEST_BRANCHES)?.split("\n") ?? []);
+    return [...named.filter((word) => words || isCommit(word)), ...branches].map((word) => ({
+      verb: text.split(" ")[1],
+      word,
+    }));
+  });
   // A branch that the line itself moves is not yet where it will be.
   for (const { text, words = [] } of moves.length > 0 ? changing : [])
     if (/^git (branch|tag|update-ref) /.test(text)) targets.push({ verb: words[1], word: words.at(-1) ?? "" });

@@ -38,6 +38,8 @@ export interface Judgement {
 
 const RUNS_OUTSIDE = "It will run outside the sandbox.";
 
+const READ_PLAINLY = "If it was only to read, use grep, glob or a command that names its files. Else go on without it";
+
 export const riskAbove = (a: Risk, b: Risk): boolean => RISKS.indexOf(a) > RISKS.indexOf(b);
 
 /** Decides whether a call runs, asks or is refused. It changes nothing. */
@@ -240,7 +242,9 @@ function decide(tool: string, effect: Effect, all: Concern[], sandboxed: boolean
   if (onlyReads && risk !== "read" && !(isAskable && policy.askInPlanMode)) {
     const hint = effect.kind === "mcp" ? ` With "trustHints": true in its entry, a server's read-only tools run.` : "";
     const refusal = { verdict: "refuse", by: "mode", why: `It ${why}, and ${onlyReads}.${hint}` } as const;
-    if (!isAskable || policy.askInPlanMode === undefined) return settled(refusal);
+    const mayOnlyRead = effect.kind === "command" && showsNoChange(effect, concerns);
+    if (!isAskable || policy.askInPlanMode === undefined)
+      return { ...settled(refusal), instead: mayOnlyRead ? READ_PLAINLY : undefined };
     const instead = "Go on without it. If the plan depends on it, stop and say so, and the user can allow it";
     return { ...settled({ ...refusal, askable: true }), instead };
   }

@@ -271,6 +271,21 @@ test("a rebase that goes on into a commit with other settings asks first, whatev
   expect(w.git("status", "-sb")).toBe("## main\n");
 });
 
+test("a rebase goes on unasked when only its base has other settings", async (context) => {
+  const w = committed(context, { ".claude/settings.json": "{}" });
+  addOldBranch(w, { "a.txt": "side", ".claude/settings.json": "{ }" });
+  w.write({ "a.txt": "main" });
+  w.git("commit", "-qam", "more");
+  expect(() => w.git("rebase", "-q", "side")).toThrow();
+  w.write({ "a.txt": "both" });
+  await w.model([
+    bash("git add a.txt && GIT_EDITOR=true git rebase --continue && git clone -q . /tmp/c"),
+    say("Rebased."),
+  ]);
+  await turn(await openAgent(w, ["--mode", "auto"]), "go", "Rebased.");
+  expect(w.git("status", "-sb")).toBe("## main\n");
+});
+
 test.for([
   ["tools/hooks/pre-push", ["config", "core.hooksPath", "tools/hooks"], []],
   ["lock.json", ["status"], ["--deny", "edit(lock.json)"]],
@@ -349,6 +364,7 @@ test.for([
   "git checkout .",
   "git rm -qf .husky/pre-commit",
   "git bisect start side main",
+  "for b in $(cat list); do git merge $b; done",
 ])("%s asks first where husky's script is in the way", async (line, context) => {
   const w = committed(context, { ".husky/pre-commit": "old" });
   addOldBranch(w, { ".husky/pre-commit": "new" });

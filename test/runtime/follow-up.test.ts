@@ -66,3 +66,13 @@ test.for([
   expect(child.body.tools.map(({ name }) => name)).not.toContain("write");
   expect(conversation(model.requests.at(-1))).toMatch(/^(?!.*Count the).*Seven\./);
 });
+
+test.for([
+  ["git ls-files | xargs wc -l", "use grep, glob"],
+  ["rm a", "Do not try it another way"],
+])("a sub-agent that only reads and runs %s is told: %s", async ([command, advice]) => {
+  const w = world({ a: "" });
+  const model = await w.model([use("delegate", { task: "look" }), use("bash", { command }), say("No."), say("Done.")]);
+  await w.run(["go"]);
+  expect(model.requests[2].result.text).toContain(advice);
+});

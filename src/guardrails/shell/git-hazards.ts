@@ -123,6 +123,8 @@ export function gitHazards({ name, args, place }: Invocation): Hazard[] {
   const hazard = rows.find((row) => isUnclear || applies(row, parsed, place))?.hazard;
   if (hazard === OVERWRITES && !isUnclear && readsIndex(name, parsed)) return [{ ...hazard, destroys: "tracked" }];
   if (hazard?.needs !== "network") return hazard ? [hazard] : [];
+  // Without a colon, what is cloned is a folder.
+  if (name === "clone" && parsed.understood && !isUnclear && /^[^:]+$/.test(parsed.operands[0]?.value ?? "")) return [];
   // The address of a named remote is in git's configuration, so its host stays unknown.
   return [reaches(parsed.understood && !isUnclear ? parsed.operands.slice(0, 1).map(remoteHost) : [], hazard)];
 }

@@ -5,13 +5,17 @@ import { plural } from "../../lib/text/format.ts";
 import type { Agent } from "../agent.ts";
 import type { TrackedChanges } from "./tracking.ts";
 
+const MOVED =
+  "[HEAD had moved by then, so nothing was put back. Files that were clean before this command and are modified or " +
+  "untracked now are git's leftovers. Clear those by name, then run the rest again.]";
+
 /** Puts back the files that such a command has left, and gives what to tell the model. */
 export async function rollBack(
   { workspace, guard }: Pick<Agent, "workspace" | "guard">,
   { changes, git: moves = [] }: TrackedChanges,
 ): Promise<string | undefined> {
   // The old files would not fit a new HEAD.
-  if (await workspace.snapshots.movesHead(moves)) return undefined;
+  if (await workspace.snapshots.movesHead(moves)) return MOVED;
   const { environment, workspace: root, addedDirs, sandbox } = guard.policy();
   const git = createGit(environment.variables, [root, ...addedDirs, ...sandbox.writable]);
   const blobs = changes.flatMap(({ after }) => after?.blob ?? []);

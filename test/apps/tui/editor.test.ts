@@ -132,6 +132,7 @@ test("only an @word that names a file is a mention", () => {
   writeTree(cwd, { "a.js": "", "b c.txt": "", "src/d.js": "" });
   const text = 'ask @bob, me@a.js and @src about (@src/d.js), @"b c.txt" and @a.js/x @a.js.';
   expect(findMentions(text, cwd).files.map(({ name }) => name)).toEqual(["src/d.js", "b c.txt", "a.js"]);
+  expect(findMentions("ありがとう。@a.jsを見て", cwd).files).toEqual([{ name: "a.js" }]);
 });
 
 test.each([

@@ -35,7 +35,7 @@ export function wordAt(text: string, caret: number): Word | undefined {
   }
   const named = /(?<=\s)\/([\w:-]+)$/.exec(before);
   if (named) return { sigil: "/", from: named.index, query: named[1] ?? "" };
-  const mention = /(?<=^|\s)@(\S*)$/.exec(before);
+  const mention = /(?<=^|[\s，。；：！？、（「])@(\S*)$/.exec(before);
   return mention ? { sigil: "@", from: mention.index, query: mention[1] ?? "" } : undefined;
 }
 
