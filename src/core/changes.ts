@@ -14,6 +14,8 @@ export interface FileChange {
   after: FileVersion | null;
   /** The user or another session may have made it, so it is undone only by force. */
   unsure?: boolean;
+  /** It changed during a long command that did not name it, with the user at hand. Undo treats it as `unsure`. */
+  unnamed?: boolean;
   /** Git ignores it. Undo covers it, but it is no part of the work that a reviewer is shown. */
   ignored?: boolean;
   /** A pull, merge or switch brought it from another commit. Undo covers it, but the agent did not write it. */

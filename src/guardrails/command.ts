@@ -82,7 +82,10 @@ export async function judgeCommand(effect: CommandEffect, policy: Policy): Promi
     concerns: isExposed ? concerns.map((concern) => withoutSandbox(concern, setting)) : concerns,
     sandboxed,
     installsOnly,
-    checksOnly: !analysis.opaque && analysis.parts.every(({ readOnly, words }) => readOnly || isCheck(words ?? [])),
+    checksOnly:
+      !analysis.opaque &&
+      analysis.parts.some(({ readOnly }) => !readOnly) &&
+      analysis.parts.every(({ readOnly, words }) => readOnly || isCheck(words ?? [])),
     separable: findSeparable(analysis.parts),
     obstacle: sandboxed && !analysis.opaque ? await findObstacle(analysis.parts, concerns, policy) : undefined,
   };

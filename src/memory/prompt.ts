@@ -3,7 +3,7 @@ import { textTokens } from "../model/estimate.ts";
 import { mayContradict } from "./contradictions.ts";
 import type { Ranked } from "./rank.ts";
 import type { Memory } from "./record.ts";
-import { describeMemory } from "./record.ts";
+import { describeMemory, isLowTrust } from "./record.ts";
 
 export interface Recalled {
   /** Empty when there are no memories. */
@@ -27,6 +27,21 @@ const block = (lines: string[]): string => `<memories>\n${HEADING}\n${lines.join
 
 const outdates = (one: Memory, other: Memory): boolean =>
   one.updated_at > other.updated_at && mayContradict(one, other);
+
+const MAX_RULES = 12;
+const MAX_RULE_LENGTH = 300;
+const RULES_HEADING = "Rules that were saved in earlier sessions. Follow them, unless the user says otherwise.";
+
+/** A rule such as "never push unasked" holds for prompts that share no word with it. The latest are kept. */
+export function listRules(all: Memory[]): Recalled {
+  const memories = all
+    .filter((each) => !isLowTrust(each) && each.kind !== "episodic" && each.text.length <= MAX_RULE_LENGTH)
+    .filter(({ text }) => /\b(always|never)\b/i.test(text))
+    .toSorted((a, b) => a.updated_at.localeCompare(b.updated_at))
+    .slice(-MAX_RULES);
+  const lines = memories.map((each) => describeMemory(each, each.text.replace(/<(?=\/?memories)/gi, "&lt;")));
+  return { text: lines.length ? `<memories>\n${RULES_HEADING}\n${lines.join("\n")}\n</memories>` : "", memories };
+}
 
 /** The few that are worth a place beside a prompt. Those in `except` still set the standard for the rest. */
 export function recalledFor(prompt: string, ranked: Ranked[], except: string[]): Recalled {

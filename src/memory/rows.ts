@@ -19,6 +19,8 @@ export interface Filter {
   /** Bounds on when a memory was made, both included. */
   since?: string;
   until?: string;
+  /** For a list: at most this many. */
+  latest?: number;
 }
 
 export interface Stored {
@@ -68,7 +70,7 @@ function select(view: View, filter: Filter, index: string, rest: string, values:
 
 /** The latest first. */
 export const listed = (view: View, filter: Filter): Stored[] =>
-  select(view, filter, "", "ORDER BY updated_at DESC, key DESC", {});
+  select(view, filter, "", "ORDER BY updated_at DESC, key DESC LIMIT :latest", { latest: filter.latest ?? -1 });
 
 export const withKeys = (view: View, filter: Filter, keys: number[]): Stored[] =>
   select(view, filter, "NOT INDEXED", "AND key IN (SELECT value FROM json_each(:keys))", {

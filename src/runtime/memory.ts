@@ -9,6 +9,7 @@ import { askModelOnce } from "./request/ask-once.ts";
 
 const TOPIC = "memory:";
 const RECENT_FILES = 20;
+const RULES_AMONG = 1000;
 const MAX_PROPOSALS = 8;
 const MAX_INPUT_TOKENS = 40_000;
 
@@ -20,7 +21,7 @@ Answer with only a JSON array of { "text", "kind", "evidence" }.`;
 
 /** Appends the memories that bear on a prompt, but not those that the context still holds. */
 export async function recallFor(
-  { journal, redact, memories }: Pick<Agent, "journal" | "redact" | "memories">,
+  { journal, redact, memories, guard, role }: Pick<Agent, "journal" | "redact" | "memories" | "guard" | "role">,
   prompt: string,
 ): Promise<void> {
   if (!memories.exist()) return;
@@ -28,7 +29,14 @@ export async function recallFor(
   const given = messages.flatMap((turn) =>
     turn.role === "user" && turn.topic?.startsWith(TOPIC) ? turn.topic.slice(TOPIC.length).split(",") : [],
   );
-  const { text, memories: found } = await memories.forPrompt(prompt, [...seen.keys()].slice(-RECENT_FILES), given);
+  // Once for each context. A fault of the store is reported by the search below.
+  const wantsRules = guard.policy().inTerminal && role.depth === 0 && given.length === 0;
+  const all = wantsRules ? await memories.list({ latest: RULES_AMONG }).catch(() => []) : [];
+  const rules = (await import("../memory/prompt.ts")).listRules(all);
+  given.push(...rules.memories.map(({ id }) => id));
+  const relevant = await memories.forPrompt(prompt, [...seen.keys()].slice(-RECENT_FILES), given);
+  const text = [rules.text, relevant.text].filter(Boolean).join("\n");
+  const found = [...rules.memories, ...relevant.memories];
   if (found.length === 0) return;
   const recalled = found.map(({ id, text }) => ({ id, text: redact(text) }));
   journal.append({

@@ -100,7 +100,15 @@ export function builtInTools(parts: ToolParts, agent: () => Agent): Tool[] {
     ),
     retractTool((claim, correction) => retract(parts, notes, { claim, correction, by: "model" })),
     historyTool(journal),
-    rememberTool(memories, () => ({ session: journal.id, outside: guard.policy().tainted })),
+    rememberTool(memories, () => {
+      const { lastPrompt } = journal.state.ledger;
+      const { tainted, inTerminal } = guard.policy();
+      return {
+        session: journal.id,
+        outside: tainted,
+        prompt: inTerminal && !lastPrompt?.outside ? lastPrompt?.text : undefined,
+      };
+    }),
     recallTool(memories),
     webFetchTool({ mayFollow: (url) => mayFetch(url, guard.policy()), variables }),
     ...chooseSearch(parts, agent),

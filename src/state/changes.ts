@@ -21,7 +21,7 @@ export function touchedFiles(ledger: Ledger, from: number): NetChange[] {
         ...change,
         before: earlier ? earlier.before : change.before,
         interleaved,
-        unsure: earlier?.unsure || change.unsure,
+        unsure: earlier?.unsure || change.unsure || change.unnamed,
       });
     }
   }

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { callToHost, callToServe } from "../support/hosts.ts";
 import { say, use } from "../support/model.ts";
-import { needs } from "../support/scratch.ts";
+import { needs, until } from "../support/scratch.ts";
 import { ctrl, KEYS, openAgent, startAgent, turn } from "../support/terminal.ts";
 import { FULL, world } from "../support/world.ts";
 
@@ -81,4 +81,22 @@ test("a question about a host goes when the command has ended without its answer
   await t.idle();
   expect(t.screen()).not.toContain("Allow this host");
   expect([1, 2].map((step) => model.requests[step].result.text.includes(host))).toEqual([true, false]);
+});
+
+test.for([
+  ["npm test", /^(?!.*Changed.*mine)/s],
+  ["sleep 3; sh wait.sh", /Changed/],
+])("/undo leaves what the user saved while %s ran", async ([command, receipt]) => {
+  const wait = "touch ../begun; until [ -e mine ]; do sleep 0.05; done";
+  const w = world({ "package.json": { scripts: { test: wait } }, "wait.sh": wait });
+  await w.model([write("a"), use("bash", { command }), say("Ran.")]);
+  const t = await openAgent(w, FULL);
+  await t.submit("go");
+  await until(() => w.exists("../begun"));
+  w.write({ mine: "by hand" });
+  await t.shows(/Ran\..*Changed/s);
+  await t.idle();
+  expect(t.screen()).toMatch(receipt);
+  await turn(t, "/undo", "Left mine");
+  expect(["a", "mine"].map(w.exists)).toEqual([false, true]);
 });

@@ -23,7 +23,15 @@ import { createHostDecider, missedRegistries } from "./hosts.ts";
 import { createAsker } from "./nested.ts";
 import { type Ready, writtenFiles } from "./prepare.ts";
 import { recordResult } from "./record.ts";
-import { changesSince, collectFromJobs, keepUncovered, type TrackedChanges, toIntent, watchJobs } from "./tracking.ts";
+import {
+  changesSince,
+  collectFromJobs,
+  keepUncovered,
+  markUsersEdits,
+  type TrackedChanges,
+  toIntent,
+  watchJobs,
+} from "./tracking.ts";
 import { markOutdated, type Turn, withoutOthers } from "./turns.ts";
 
 /** A call that has passed the gate. `nested` takes the calls that it makes in its turn through the gate too. */
@@ -107,6 +115,10 @@ async function perform(
     let found = await findChanges();
     const note = outcome.command?.halfWay && (await (await import("./roll-back.ts")).rollBack(agent, found));
     if (note) [outcome, found] = [{ ...outcome, text: `${outcome.text}\n${note}` }, await findChanges()];
+    if (span && agent.guard.policy().inTerminal) {
+      const writesLittle = judgement.checksOnly === true || planned.length > 0;
+      found = { ...found, changes: markUsersEdits(found.changes, journal.options.workspace, span, writesLittle) };
+    }
     const named = [...written, ...(await uncovered())];
     const isNamed = (name: string): boolean => named.some((change) => change.path === name);
     const changes = [...(outcome.changes ?? []), ...named, ...found.changes.filter((change) => !isNamed(change.path))];

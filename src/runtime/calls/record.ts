@@ -63,7 +63,13 @@ export function closeOpenCalls(agent: Agent, why: string): void {
   const calls = inRunningOrder(agent.journal.state.conversation.open).filter(({ parent }) => !parent);
   for (const { call, started } of calls) {
     const summary = started ? "not finished" : "not run";
-    recordResult(agent, call.id, { text: `${started ? "Not finished" : "Not run"}: ${why}.`, summary, isError: true });
+    const canResume = call.name === "delegate" && agent.journal.state.ledger.children.has(call.id);
+    const how = canResume ? ` To let it go on, delegate to the same agent with resume "${call.id}".` : "";
+    recordResult(agent, call.id, {
+      text: `${started ? "Not finished" : "Not run"}: ${why}.${how}`,
+      summary,
+      isError: true,
+    });
   }
 }
 

@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { type Changes, type FileChange, sameVersion, WHOLE_WORKSPACE } from "../../core/changes.ts";
-import { realPath, shownPath } from "../../lib/paths.ts";
+import { isInside, realPath, shownPath } from "../../lib/paths.ts";
 import { attributeChange, type Intent, type Span } from "../../state/activity.ts";
 import { journalFile } from "../../state/journal.ts";
 import type { Shell } from "../../workspace/commands/shell-types.ts";
@@ -15,6 +15,7 @@ const MAX_MENTIONS = 200;
 const WORD = /[\w./@+-]{1,200}/g;
 const MKDIR = /\bmkdir\s[^;&|>\n]*/g;
 const CHECKS_OUT = /\b(git|gh pr) (pull|switch|checkout|merge|rebase)\b/;
+const LOCKFILE = /[.-]lock(\.json|\.yaml)?$|\/go\.sum$/;
 const COMMITS = /\b(commit|cherry-pick|revert|am)\b/;
 
 export type TrackedChanges = Changes & { changes: FileChange[] };
@@ -60,7 +61,26 @@ export async function changesSince(
   return { changes, ...(git.length > 0 && !isOthersGit && { git }), ...(uncovered.length > 0 && { uncovered }) };
 }
 
-/** The same, found later. A file that was touched after `until`, when the work had ended, may hold the user's own. */
+/** In less time than this, a person is unlikely to have saved a file. */
+const LONG_MS = 3000;
+
+/** Marks what a user who is at hand may have saved meanwhile. A test, a build or an edit's hook seldom writes source. */
+export function markUsersEdits(
+  changes: FileChange[],
+  workspace: string,
+  { writes, mentions = [], since }: Span,
+  writesLittle: boolean,
+): FileChange[] {
+  if (!writesLittle && Date.now() - since < LONG_MS) return changes;
+  return changes.map((change) => {
+    const file = path.resolve(workspace, change.path);
+    const isNamed = mentions.includes(file) || writes.some((name) => isInside(name, file));
+    if (isNamed || change.ignored || change.checkedOut || LOCKFILE.test(file)) return change;
+    return { ...change, ...(writesLittle ? { unsure: true } : { unnamed: true }) };
+  });
+}
+
+/** As `changesSince`, found later. A file that was touched after `until`, when the work had ended, may hold the user's own. */
 export async function lateChanges(
   agent: Pick<Agent, "journal" | "workspace">,
   snapshot: string | undefined,

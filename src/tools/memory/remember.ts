@@ -3,6 +3,7 @@ import { errorMessage, ToolError } from "../../core/errors.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import { defineTool, type Tool } from "../../core/tool.ts";
 import { oneLine } from "../../lib/text/strings.ts";
+import { isDictated } from "../../memory/dictated.ts";
 import type { Added, Draft, Memories, Memory } from "../../memory/memory.ts";
 import { describeMemory, isLowTrust, KINDS, SCOPES } from "../../memory/record.ts";
 import { parseTime } from "../../memory/time.ts";
@@ -16,7 +17,10 @@ export async function asToolError<Result>(work: () => Promise<Result>): Promise<
   }
 }
 
-export function rememberTool(memories: Memories, origin: () => { session: string; outside: boolean }): Tool {
+export function rememberTool(
+  memories: Memories,
+  origin: () => { session: string; outside: boolean; prompt?: string },
+): Tool {
   return defineTool({
     name: "remember",
     rootOnly: true,
@@ -33,9 +37,12 @@ export function rememberTool(memories: Memories, origin: () => { session: string
     }),
     prepare: ({ expires, ...input }) =>
       asToolError(async () => {
-        const { session, outside } = origin();
+        const { session, outside, prompt = "" } = origin();
         const expires_at = expires ? parseTime(expires, "expires") : undefined;
         const draft: Draft = { ...input, expires_at, source: `session ${session}`, outside };
+        // The words are the user's, but all else may still have been steered.
+        if (outside && isDictated(input.text, prompt))
+          Object.assign(draft, { outside: false, evidence: undefined, replaces: undefined });
         return {
           effect: { kind: "memory" },
           target: oneLine(input.text, 200),
@@ -72,7 +79,9 @@ function outcome({ memory, merged, superseded, contradictions }: Added): Outcome
   const lines = [
     merged ? `Already known as ${memory.id}.` : `Remembered as ${memory.id}.`,
     ...(isLowTrust(memory)
-      ? ["This session has read outside content, so it has low trust: only recall finds it."]
+      ? [
+          "This session has read outside content, so it has low trust: only recall finds it. If the user dictated it, save their exact words.",
+        ]
       : []),
     ...section("Superseded:", superseded),
     ...section(
@@ -82,7 +91,7 @@ function outcome({ memory, merged, superseded, contradictions }: Added): Outcome
   ];
   return {
     text: lines.join("\n"),
-    summary: `${merged ? "confirmed" : "saved as"} ${memory.id}`,
+    summary: `${merged ? "confirmed" : "saved as"} ${memory.id}${isLowTrust(memory) ? ", unused until you trust it in /memory" : ""}`,
     outside: [...superseded, ...contradictions].some(isLowTrust) || undefined,
   };
 }

@@ -58,7 +58,7 @@ export const isInstall = (words: string[]): boolean => INSTALL.test(plainText(wo
 /** Whether it tests, builds or lints, and so is unlikely to rewrite a source file. */
 export const isCheck = (words: string[]): boolean =>
   (isTest(words) || BUILD_OR_LINT.test(plainText(words))) &&
-  !words.some((word) => /^-u$|^--(fix|write|update|snapshot-update)|:(fix|write|update)$/.test(word));
+  !words.some((word) => /^-u$|^--?(fix|write|update|snapshot-update)|:(fix|write|update)$/.test(word));
 
 export const isTest = (words: string[]): boolean =>
   TEST.test(plainText(words)) && !words.some((word) => /^--(version|help|collect-only|no-run|list\w*)$/.test(word));

@@ -75,10 +75,15 @@ async function manage({ ask, host, note }: CommandContext, memory: Memory): Prom
     body: (width) => describe({ memory, contradictions: [] }, width),
     choices: [
       { label: "Keep it", value: "keep" },
+      ...(isLowTrust(memory) ? [{ label: "Trust it", detail: "prompts get it from now on", value: "trust" }] : []),
       { label: "Forget it", value: "forget" },
       ...(memory.kind === "procedural" ? [{ label: "Make it a skill", value: "skill" }] : []),
     ],
   });
+  if (action === "trust") {
+    await host.memories().add({ text: memory.text, kind: memory.kind, scope: memory.scope, source: "user" });
+    note("success", "Trusted.");
+  }
   if (action === "skill") note("success", `Wrote ${await host.saveSkill(memory)}.`);
   if (action === "forget" && (await host.memories().forget(memory.id))) note("success", "Forgotten.");
 }
