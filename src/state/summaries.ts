@@ -23,7 +23,7 @@ const BLANK = { title: "", cwd: "", workspace: "", model: "", steps: 0, cost_usd
 function readOutline(dir: string): Outline {
   const { entries, state } = readSession(dir);
   const { options, ending, steps, cost, unpriced, clock, addedDirs } = state.ledger;
-  const first = entries.find((entry) => entry.type === "prompt" || entry.type === "shell");
+  const first = entries.find((entry) => entry.type === "prompt") ?? entries.find((entry) => entry.type === "shell");
   return {
     summary: {
       ...BLANK,

@@ -80,7 +80,7 @@ test("one answer covers the reads of another repository, but not its secrets", a
 test("/reload starts a job again once the user agrees, and /copy offers an answer's code", async () => {
   const w = world({ log: "" });
   const answer = say("Run:\n\n1. This\n   ```sh\n   make one\n     two\n   ```");
-  await w.model([bash("echo x >> log; sleep 60", { background: true }), answer]);
+  const model = await w.model([bash("echo x >> log; sleep 60", { background: true }), answer, say("Still up.")]);
   const t = await openAgent(w, ["--mode", "full"]);
   await turn(t, "go", "make one");
   await t.submit("/reload");
@@ -91,6 +91,8 @@ test("/reload starts a job again once the user agrees, and /copy offers an answe
   await t.answer("The whole answer", KEYS.down + KEYS.enter);
   await t.shows("2 lines");
   if (process.platform !== "darwin") expect(t.output()).toContain(btoa("make one\n  two"));
+  await turn(t, "and the job?", "Still up.");
+  expect(model.requests[2].text).toContain("runs again already");
 });
 
 test("a line that commits after a switch to other settings asks first, and a lone switch does not", async (context) => {

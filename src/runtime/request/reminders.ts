@@ -81,11 +81,15 @@ function reminder(journal: Journal): string {
 
 /** Jobs end with the process that started them, as at a pause. */
 function reportLostJobs(agent: Pick<Agent, "journal" | "redact" | "workspace">): void {
-  const known = new Set(agent.workspace.shell.jobs().map(({ id }) => id));
+  const jobs = agent.workspace.shell.jobs();
+  const known = new Set(jobs.map(({ id }) => id));
   const lost = [...agent.journal.state.conversation.jobs].filter(([id]) => !known.has(id));
   if (lost.length === 0) return;
   const how = agent.journal.options.keepJobs ? "are out of your reach, and may have ended" : "have ended";
-  const lines = lost.map(([id, command]) => `\n- job ${id}: ${oneLine(command, 500)}`).join("");
+  const running = new Map(jobs.flatMap(({ id, command, running }) => (running ? [[agent.redact(command), id]] : [])));
+  const again = (command: string): string =>
+    running.has(command) ? ` (runs again already, as job ${running.get(command)})` : "";
+  const lines = lost.map(([id, command]) => `\n- job ${id}: ${oneLine(command, 500)}${again(command)}`).join("");
   const text = `The agent was stopped and started again, so these background jobs ${how}. Start any that you still need again, with bash and background:${lines}`;
   addNotice(agent, LOST_JOBS, text, lost.map(([id]) => id).join());
 }

@@ -24,7 +24,8 @@ interface Edited {
   /** Its text when the model last knew its errors. Absent for a new file. */
   before?: string;
   baseline?: SourceError[];
-  checked?: { text: string; errors: SourceError[] };
+  /** `writes` is how many had been noted when its check began. A later one, to any file, may have mended it. */
+  checked?: { text: string; errors: SourceError[]; writes: number };
   isQueued: boolean;
 }
 
@@ -77,6 +78,11 @@ export function createErrorReporter(servers: LanguageServers): ErrorReporter {
   /** The checks that are under way, by server. */
   const busy = new Map<Server, Set<Promise<void>>>();
   const awaited = new WeakSet<Promise<void>>();
+  let writeCount = 0;
+  const isCurrent = (file: string, checked: Edited["checked"]): boolean =>
+    checked !== undefined &&
+    checked.text === readSource(file) &&
+    (checked.writes === writeCount || !checked.errors.length);
 
   /** The old texts go in together, so that a change to several files is compared with the project as it was. */
   async function check(client: Client, files: [string, Edited][]): Promise<void> {
@@ -84,11 +90,12 @@ export function createErrorReporter(servers: LanguageServers): ErrorReporter {
     for (const [file, { before }] of unmeasured) if (before !== undefined) await client.open(file, before);
     for (const [file, entry] of unmeasured)
       entry.baseline = entry.before === undefined ? [] : await listErrors(client, file, entry.before);
+    const writes = writeCount;
     await client.update([]);
     for (const [file, entry] of files) {
       const text = readSource(file);
       if (text === undefined) edited.delete(file);
-      else entry.checked = { text, errors: await listErrors(client, file, text) };
+      else entry.checked = { text, errors: await listErrors(client, file, text), writes };
     }
   }
 
@@ -109,9 +116,7 @@ export function createErrorReporter(servers: LanguageServers): ErrorReporter {
 
   /** Gives the checks that are worth waiting for: not those behind one that has already outlasted its step. */
   function startChecks(): Promise<void>[] {
-    const due = [...edited].filter(
-      ([file, { isQueued, checked }]) => !isQueued && (!checked || checked.text !== readSource(file)),
-    );
+    const due = [...edited].filter(([file, { isQueued, checked }]) => !isQueued && !isCurrent(file, checked));
     return [...new Set(due.map(([, { server }]) => server))].flatMap((server) => {
       const isBehind = Boolean(busy.get(server)?.size);
       const done = startCheck(
@@ -135,7 +140,7 @@ export function createErrorReporter(servers: LanguageServers): ErrorReporter {
     [...edited].flatMap(([file, entry]) => takeNews(file, entry, shownPath(realPath(cwd), file)) ?? []);
 
   function takeNews(file: string, { baseline = [], checked, isQueued }: Edited, shown: string): News | undefined {
-    if (isQueued || !checked || checked.text !== readSource(file)) return undefined;
+    if (isQueued || !checked || !isCurrent(file, checked)) return undefined;
     edited.delete(file);
     const [fresh, earlier] = [findNewErrors(baseline, checked.errors), told.get(file) ?? []];
     const fixed = findNewErrors(checked.errors, earlier);
@@ -149,6 +154,7 @@ export function createErrorReporter(servers: LanguageServers): ErrorReporter {
 
   return {
     note(writes) {
+      writeCount += writes.length;
       for (const { path, before } of writes) {
         const file = realPath(path);
         const server = edited.has(file) ? undefined : servers.find(file);

@@ -116,6 +116,16 @@ describe("after an edit", () => {
     expect(text).toBe(`1\tnode_modules\n[1 new error since your edit:]\nmain.ts:4:7: ${WRONG_ARGUMENT}`);
   });
 
+  test("an error that waits to be told is dropped once an edit of another file has mended it", async () => {
+    const p = open({ before: "until [ -e go ]; do sleep 0.05; done", waitMs: 50 });
+    await p.edit("total(1)", 'total("1")');
+    writeTree(p.cwd, { go: "" });
+    // Long enough, as a rule, for the first check to have ended. The result must be the same if it has not.
+    await new Promise((resolve) => setTimeout(resolve, 3000));
+    const mend = { path: "lib.ts", old_string: "(n: number)", new_string: "(n: any)" };
+    expect(await p.call("edit", mend)).not.toContain("new error");
+  });
+
   test("errors that no result has carried are given once at the end, for the file as a formatter left it", async () => {
     const p = open({ before: "until [ -e go ]; do sleep 0.05; done", waitMs: 50 });
     await p.edit("total(1)", "total('1')");
