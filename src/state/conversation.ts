@@ -112,6 +112,9 @@ export function foldConversation(conversation: Conversation, entry: Entry): void
       if (entry.topic === LOST_JOBS)
         for (const id of entry.digest?.split(",") ?? []) conversation.jobs.delete(Number(id));
       break;
+    case "shell":
+      if (entry.job) conversation.jobs.set(entry.job, entry.command);
+      break;
     case "reply":
       foldReply(conversation, entry);
       break;

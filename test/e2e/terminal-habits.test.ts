@@ -276,6 +276,20 @@ test("Ctrl+B moves the user's own command to the background too", async () => {
   expect(model.requests[0].text).toContain("It goes on as job 1");
 });
 
+test("the model hears when the user's own job ends", async () => {
+  const w = world();
+  const model = await w.model([say("I will."), say("It is done.")]);
+  const t = await openAgent(w, FULL);
+  await t.submit("!echo beg''un; until [ -e go ]; do sleep 0.05; done");
+  await t.answer("begun", ctrl("b"));
+  await t.shows("· job 1");
+  await t.idle();
+  await turn(t, "tell me when it ends", "I will.");
+  w.write({ go: "" });
+  await t.shows("It is done.");
+  expect(model.requests[1].text).toContain("has ended with exit code 0");
+});
+
 test("a command or skill that is added during the session can be used at once", async () => {
   const w = world();
   const model = await w.model([write(".claude/commands/lint.md"), say("Added."), say("Linted.")]);

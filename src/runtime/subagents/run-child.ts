@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import type { ApprovalHandler } from "../../core/permissions.ts";
 import type { Result } from "../../core/result.ts";
 import type { Assignment, SubAgentRun } from "../../core/role.ts";
@@ -24,6 +25,8 @@ export async function runChild(
   const text = journal.state.conversation.pinned.userMessages.length < prompts.length ? prompts.at(-1) : undefined;
   const approver = context.approver && relay(parent, assignment, context.approver);
   const run = newRun(context.signal, approver);
+  // Its hooks all listen at once.
+  setMaxListeners(Infinity, run.signal);
   const result = await runOnce(
     child,
     run,

@@ -1,6 +1,7 @@
 // A run lasts until its sub-agents in the background have reported. Meanwhile the user can stop the model's own turn,
 // or run a command, and they go on.
 
+import { setMaxListeners } from "node:events";
 import type { Agent, BackgroundAgents, Run, Waiting } from "../agent.ts";
 import { closeOpenCalls } from "../calls/record.ts";
 
@@ -14,6 +15,8 @@ export function openWaiting(agent: Agent, run: Run, background: BackgroundAgents
   function beginTurn(): void {
     turn = new AbortController();
     run.signal = AbortSignal.any([whole, turn.signal]);
+    // Each hook listens to it, and Node's warning about more than ten would land in the terminal's live region.
+    setMaxListeners(Infinity, run.signal);
   }
 
   async function waitForOne(): Promise<void> {

@@ -18,7 +18,9 @@ const ERROR_ROWS = 4;
 const DIFF_ROWS = 60;
 /** Advice for the model, which would crowd a command's own last lines out of their few rows. */
 const ADVICE =
-  /^\[(Condensed: left out|Ignored: description\.|Running as job \d|The user moved it to the background).*\]$\n?/gm;
+  /^\[(Condensed: left out|Ignored: description\.|In the sandbox .* reads as empty|Running as job \d|The user moved it to the background).*\]$\n?/gm;
+
+const HOOK_CONTEXT = /\n+The user's hook adds:\n.*/s;
 
 const quoted = (line: string): string => `  ${style.dim("│")} ${line}`;
 const quotedWidth = (width: number): number => width - 2 * GUTTER;
@@ -92,7 +94,7 @@ export function describeResult(
   function body(): string[] {
     if (diff) return foldedEnd(diffLines(width), DIFF_ROWS, width);
     if (result.report) return allLines(result.report, width);
-    if (result.command) return foldedOutput(text.replace(ADVICE, ""), OUTPUT_ROWS, width);
+    if (result.command) return foldedOutput(text.replace(ADVICE, "").replace(HOOK_CONTEXT, ""), OUTPUT_ROWS, width);
     if (!isError || !text) return [];
     return foldedEnd(wrap(style.dim(escapeControls(text.trim())), quotedWidth(width)).map(quoted), ERROR_ROWS, width);
   }
