@@ -208,6 +208,16 @@ test.each([
   expect(Buffer.byteLength(catalogue.text)).toBeLessThan(Math.max(6100, Math.min(24_100, window * 0.13)));
 });
 
+test("a plugin with hundreds of skills leaves the project's own described, and is listed by name", () => {
+  const many = Array.from({ length: 300 }, (_, n) => ({
+    name: `big:skill-${n}`,
+    description: "word ".repeat(80),
+    plugin: { name: "big" },
+  }));
+  const { text } = buildCatalogue([...many, { name: "workflows", description: "Adding endpoints." }], 200_000);
+  expect(text).toMatch(/^Skills:\n- workflows: Adding endpoints\.\n.*\n- big \(300 skills\): skill-0, .*skill-299$/);
+});
+
 test("the cache of a large folder follows each change, and is made anew when it is damaged", async () => {
   const here = place(
     Object.fromEntries(Array.from({ length: 20 }, (_, n) => [`project/skills/s${n}/SKILL.md`, skill(`s${n}`)])),

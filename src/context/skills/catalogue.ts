@@ -14,8 +14,8 @@ const SERVER_BYTES = 3000;
 
 export interface Catalogue {
   text: string;
-  /** How much it gives of the descriptions. With less than all, `search_tools` finds the rest. */
-  descriptions: "whole" | "shortened" | "none";
+  /** How much it gives of the descriptions. `own` leaves out the plugins'. `search_tools` finds the rest. */
+  descriptions: "whole" | "shortened" | "own" | "none";
 }
 
 /** The list from which the model chooses a skill, as full as a window of this many tokens has room for. */
@@ -33,9 +33,31 @@ export function buildCatalogue(skills: Skill[], window: number): Catalogue {
     const fitted = lines.map((line) => (Buffer.byteLength(line) < share ? line : `${head(line, share - 4)}…`));
     return { text: `Skills. search_tools gives a description whole:\n${fitted.join("\n")}`, descriptions: "shortened" };
   }
-  const names = oneLine(listed.map(({ name }) => name).join(", "), NAMES_BYTES);
+  // A plugin may bring hundreds, which must not crowd out those that were written for this project.
+  const own = listed.filter(({ plugin }) => !plugin);
+  const ofOwn = own.length < listed.length ? buildCatalogue(own, window) : undefined;
+  if (ofOwn && ofOwn.descriptions !== "none")
+    return { text: [ofOwn.text, listPlugins(listed, room)].filter(Boolean).join("\n"), descriptions: "own" };
+  const names = oneLine(
+    [...own, ...listed.filter(({ plugin }) => plugin)].map(({ name }) => name).join(", "),
+    NAMES_BYTES,
+  );
   const text = `There are ${plural(listed.length, "skill")}. Before a task, look for one that fits with search_tools. Names: ${names}`;
   return { text, descriptions: "none" };
+}
+
+function listPlugins(skills: Skill[], room: number): string {
+  const plugins = [...new Set(skills.flatMap(({ plugin }) => plugin?.name ?? []))];
+  const lines = plugins.map((plugin) => {
+    const names = skills.flatMap((skill) => (skill.plugin?.name === plugin ? skill.name.slice(plugin.length + 1) : []));
+    return `- ${plugin} (${plural(names.length, "skill")}): ${names.join(", ")}`;
+  });
+  const share = fairShare(
+    lines.map((line) => line.length + 1),
+    room,
+  );
+  const fitted = lines.map((line) => oneLine(line, Math.max(LEAST_LINE_BYTES, Math.min(share, line.length))));
+  return `Plugins' skills, named plugin:skill. search_tools describes them:\n${fitted.join("\n")}`;
 }
 
 /** The skills that `search_tools` has to find, since the catalogue does not describe them whole. */

@@ -76,8 +76,9 @@ function addCatalogue(agent: Agent): void {
   const skills = offeredSkills(agent).filter((skill) => atStart.skills.includes(skill));
   const { text, descriptions } = buildCatalogue(skills, agent.window.size());
   const spoke = updateNotice(agent, "skills", text, "No skills are available any longer.");
-  if (!spoke || descriptions === "whole" || agent.role.depth > 0) return;
-  const how = descriptions === "none" ? "only their names" : "shortened descriptions";
+  // Nobody can thin out a plugin, so there is nothing to advise about one.
+  if (!spoke || descriptions === "whole" || descriptions === "own" || agent.role.depth > 0) return;
+  const how = descriptions === "none" ? "only as many names as fit" : "shortened descriptions";
   const advice = "Remove those that you do not use, or give them disable-model-invocation: true.";
   agent.journal.emit({
     type: "warning",
