@@ -109,6 +109,8 @@ export interface Investigation {
 export interface Hooks {
   /** Those that hold just now. */
   list(): ClaudeHook[];
+  /** The session's id, for a sub-agent too. */
+  readonly session: string;
   /** The session began with `/clear`. */
   readonly afterClear?: boolean;
   /** Those that run once, and have since the session was opened. */

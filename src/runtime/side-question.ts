@@ -3,7 +3,9 @@ import { transcript } from "../context/transcript.ts";
 import { BYTES_A_TOKEN } from "../context/window.ts";
 import { errorMessage, UsageError } from "../core/errors.ts";
 import { ModelError } from "../core/model.ts";
+import { head } from "../lib/text/strings.ts";
 import { computeCost } from "../model/catalogue.ts";
+import { isUsers } from "../state/rewrite.ts";
 import type { Agent } from "./agent.ts";
 import { sendAside } from "./request/ask-once.ts";
 
@@ -16,8 +18,11 @@ export async function answerSideQuestion(agent: Agent, signal: AbortSignal, ques
   const { journal, redact } = agent;
   const [model, purpose] = [agent.models.current(), "memory" as const];
   const bytes = Math.min(MAX_INPUT_TOKENS, agent.window.usable() / 2) * BYTES_A_TOKEN;
-  const said = transcript(journal.entries(), journal.state.conversation.pinned.corrections, bytes);
-  const prompt = `<transcript>\n${said}\n</transcript>\n\n${redact(question)}`;
+  const { corrections, notices } = journal.state.conversation.pinned;
+  const given = [...notices].flatMap(([topic, { text, digest }]) => (isUsers(topic) && digest ? `${text}\n` : []));
+  const instructions = head(given.join(""), Math.floor(bytes / 3));
+  const said = transcript(journal.entries(), corrections, bytes - Buffer.byteLength(instructions));
+  const prompt = `<transcript>\n${instructions}${said}\n</transcript>\n\n${redact(question)}`;
   const reply = await sendAside(agent, signal, { purpose, model, system: SYSTEM, prompt, tokens: 1500 }).catch(
     (error: unknown) => {
       const usage = error instanceof ModelError ? error.details.usage : undefined;

@@ -98,6 +98,7 @@ export function buildAgent(parts: Parts): OpenAgent {
       tools: { builtIn, extensions, mcp, fromMcp, find, ready, reportLateErrors },
       hooks: {
         ...hookState,
+        session: root.id,
         afterClear: parts.afterClear,
         list: () =>
           selectHooks(settings.claudeHooks, extensions, role, journals).filter((hook) => !hookState.spent.has(hook)),

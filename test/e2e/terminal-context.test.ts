@@ -70,3 +70,13 @@ test("the plan that the user went ahead with outlasts compaction, word for word"
   await turn(t, "last", "Last.");
   expect(model.requests.at(-1).raw).toMatch(/last answer in plan mode\\n1\. Keep the heron's name/);
 });
+
+test("/btw is given the project's instructions", async () => {
+  const w = world({ "CLAUDE.md": "Coverage must be 80%.\n" });
+  const model = await w.model([say("Ready."), say("Eighty.")]);
+  const t = await openAgent(w);
+  await turn(t, "go", "Ready.");
+  await t.submit("/btw how much coverage?");
+  await t.shows("Eighty.");
+  expect(model.requests[1].raw).toContain("Coverage must be 80%.");
+});

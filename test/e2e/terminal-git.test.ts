@@ -377,3 +377,15 @@ test.for([
   await t.submit("go");
   await t.shows("changes .husky/pre-commit, which is read-only");
 });
+
+test("the model is told of an edit to a tracked secret file, which git in the sandbox does not see", async (context) => {
+  const w = committed(context, { ".env": "PORT=1\n" });
+  const edit = () => {
+    w.write({ ".env": "PORT=2\n" });
+    return bash("git status -s");
+  };
+  const model = await w.model([bash("git status -s"), edit, say("Done.")]);
+  await w.run(["--mode", "auto", "go"]);
+  const isTold = model.requests.slice(1).map(({ result }) => result.text.includes(".env has uncommitted changes"));
+  expect(isTold).toEqual([false, true]);
+});

@@ -3,7 +3,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { attempt } from "../../lib/files.ts";
-import { shellWord } from "../../lib/text/format.ts";
+import { isInside } from "../../lib/paths.ts";
+import { firstFew, shellWord } from "../../lib/text/format.ts";
 import { resolved, tryStat } from "./files.ts";
 import { type Git, isBlob, splitFields } from "./git.ts";
 import { HALF_WAY } from "./hints.ts";
@@ -134,9 +135,20 @@ export function describeStuck(git: Git, root: string, output: string, updates: U
   ];
 }
 
+/** Git in the sandbox takes a hidden file for unchanged, and so would let the model believe that all is committed. */
+export function describeHiddenEdits(git: Git, root: string, command: string, hidden: string[]): string[] {
+  if (hidden.length === 0 || !/\bgit (status|add|commit|diff|stash|rebase|merge)\b/.test(command)) return [];
+  const names = hidden.filter((file) => isInside(root, file)).slice(0, MAX_COMPARED);
+  const edited = names.length > 0 ? listEdited(git, root, () => true, names) : [];
+  if (edited.length === 0) return [];
+  return [
+    `${firstFew(edited, 3)} has uncommitted changes, which git in the sandbox neither shows nor records. If the user wants them committed or stashed, that needs sandbox: false.`,
+  ];
+}
+
 /** The tracked files among `wanted` that differ from the index. Not by `git status`, which could run the repository's filters. */
-export function listEdited(git: Git, root: string, wanted: (name: string) => boolean): string[] {
-  const versions = parseVersions(splitFields(git(root, ["ls-files", "--stage", "-z"])) ?? []);
+export function listEdited(git: Git, root: string, wanted: (name: string) => boolean, among: string[] = []): string[] {
+  const versions = parseVersions(splitFields(git(root, ["ls-files", "--stage", "-z", "--", ...among])) ?? []);
   return [...versions].flatMap(([name, { mode, blob }]) =>
     mode.startsWith("100") && wanted(name) && !holds(path.join(root, name), blob) ? name : [],
   );

@@ -8,7 +8,14 @@ import type { Confined, Sandbox } from "../../workspace/commands/sandbox.ts";
 import { isForMode } from "../secrets/committed.ts";
 import type { Backend, CommandProfile } from "./backend.ts";
 import { mendBranchConfig } from "./branch-config.ts";
-import { applyUpdate, type CheckoutWatcher, createCheckoutWatcher, describeStuck, removeFile } from "./checkouts.ts";
+import {
+  applyUpdate,
+  type CheckoutWatcher,
+  createCheckoutWatcher,
+  describeHiddenEdits,
+  describeStuck,
+  removeFile,
+} from "./checkouts.ts";
 import { sandboxEnvironment } from "./environment.ts";
 import { resolved, tryStat } from "./files.ts";
 import { fewFrozen } from "./frozen.ts";
@@ -47,15 +54,17 @@ export async function openSandbox(options: SandboxOptions, backend: Backend): Pr
   /** A command may have failed for want of something that the user, or a command outside, has since put in a cache. */
   let hasFailed = false;
 
-  let hasNamedEnvFiles = false;
+  /** The commands that name one are each told once, and all the others once together. */
+  const told = new Set<string>();
 
-  /** A server or a build goes on without its variables, and a test fails for what seems another reason. Once is enough. */
-  function describeEnvFiles(hidden: string[]): string[] {
+  /** A server or a build goes on without its variables, and a test fails for what seems another reason. */
+  function describeEnvFiles(hidden: string[], command: string): string[] {
     const names = hidden
       .filter((name) => /\/\.env[^/]*$/i.test(name))
       .map((name) => shownPath(options.workspace, name));
-    if (hasNamedEnvFiles || names.length === 0) return [];
-    hasNamedEnvFiles = true;
+    const key = names.some((name) => command.includes(name)) ? command : "";
+    if (told.has(key) || names.length === 0) return [];
+    told.add(key);
     return [
       `In the sandbox ${firstFew(names, 3)} reads as empty. If this program needs those variables, tell the user: it then has to run with sandbox: false, or they can allow read(${names[0]}).`,
     ];
@@ -131,7 +140,11 @@ export async function openSandbox(options: SandboxOptions, backend: Backend): Pr
         return [
           ...notes.splice(0),
           ...undone,
-          ...describeEnvFiles(exit === null ? hidden : BUILDS_OR_TESTS.test(command) ? hidden.filter(isForMode) : []),
+          ...describeEnvFiles(
+            exit === null ? hidden : BUILDS_OR_TESTS.test(command) ? hidden.filter(isForMode) : [],
+            command,
+          ),
+          ...(exit === null ? [] : describeHiddenEdits(git, options.workspace, command, hidden)),
           ...redirected,
           ...(explained.length > 0 ? explained : hintsFor(output, exit, circumstances)),
         ];

@@ -12,6 +12,14 @@ import type { Agent } from "../agent.ts";
 import { timeLeftMs } from "../budget.ts";
 import { type HookAnswer, readHookAnswer } from "./protocol.ts";
 
+const hasFailed = new WeakSet<CommandHook>();
+
+/** A plugin's hooks often share a long start, and differ only at the end. */
+export function nameHook(text: string): string {
+  const line = text.replace(/\s+/g, " ");
+  return line.length > 120 ? `${line.slice(0, 20)}…${line.slice(-80)}`.toWellFormed() : line;
+}
+
 export async function runCommandHook(
   { journal, workspace, redact }: Pick<Agent, "journal" | "workspace" | "redact">,
   stop: AbortSignal,
@@ -47,10 +55,12 @@ export async function runCommandHook(
     const { failed, ...answer } = readHookAnswer(hook.event, { exit, stdout, stderr: output });
     const warn = (text: string): void => journal.emit({ type: "warning", text: redact(text) });
     const failure = timedOut ? `timed out after ${hook.timeout} s` : exit === null ? undefined : `exit ${exit}`;
-    if (failed && failure)
-      warn(
-        `The ${hook.event} hook \`${hook.command}\` failed (${failure}). ${oneLine(output.trim() || stdout, 300)}`.trim(),
-      );
+    // One that nobody waits for may fail at every call.
+    if (failed && failure && !(hook.async && hasFailed.has(hook))) {
+      hasFailed.add(hook);
+      const said = oneLine(output.trim() || stdout, 300);
+      warn(`The ${hook.event} hook \`${nameHook(redact(hook.command))}\` failed (${failure}). ${said}`.trim());
+    }
     return answer;
   } finally {
     fs.rmSync(stdoutFile, { force: true });

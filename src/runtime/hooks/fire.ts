@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import { type ClaudeHook, hookText } from "../../config/importers/claude-hooks.ts";
 import { abridge } from "../../lib/text/fit.ts";
 import type { Agent, Run } from "../agent.ts";
-import { runCommandHook } from "./command.ts";
+import { nameHook, runCommandHook } from "./command.ts";
 import { CLAUDE_MODES, combineAnswers, type HookAnswer } from "./protocol.ts";
 
 /** A hook, with what it is told beyond the fields that every event has. */
@@ -48,7 +48,7 @@ function noticeIfSlow({ journal, redact }: Agent, hook: ClaudeHook, id: string):
   if (async || event === "Notification") return () => {};
   let isShown = false;
   const emit = (running: boolean): void =>
-    journal.emit({ type: "hook", id, event, command: redact(hookText(hook)), message, running });
+    journal.emit({ type: "hook", id, event, command: nameHook(redact(hookText(hook))), message, running });
   const timer = setTimeout(() => {
     isShown = true;
     emit(true);
@@ -72,7 +72,7 @@ async function runHook(agent: Agent, run: Run, hook: ClaudeHook, payload: Firing
   const { journal, role } = agent;
   const { cwd, mode } = journal.options;
   const input = {
-    session_id: journal.id,
+    session_id: agent.hooks.session,
     transcript_path: (await import("./transcript.ts")).updateTranscript(journal),
     cwd,
     permission_mode: CLAUDE_MODES[mode],
