@@ -85,7 +85,7 @@ const BUILT_IN: AgentKind[] = [
   },
   {
     name: "work",
-    description: "may write; as general-purpose, several at once",
+    description: "may write; name general-purpose to run several",
     prompt: "",
     readOnly: false,
     source: "bundled",
