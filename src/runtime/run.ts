@@ -5,7 +5,7 @@ import type { Pending } from "../core/permissions.ts";
 import type { Result, RunOutcome } from "../core/result.ts";
 import { waitingCalls } from "../state/calls.ts";
 import type { Journal } from "../state/journal.ts";
-import { updateNotice } from "../state/notices.ts";
+import { addNotice, updateNotice } from "../state/notices.ts";
 import type { Agent, Run } from "./agent.ts";
 import { runEndHooks } from "./calls/hooks.ts";
 import { closeOpenCalls } from "./calls/record.ts";
@@ -76,6 +76,18 @@ function announce(agent: Pick<Agent, "journal" | "redact" | "workspace">): void 
 const findQuestion = ({ state }: Journal): Pending | undefined =>
   waitingCalls(state.conversation.open).find(({ pending }) => pending.question)?.pending;
 
+const CANCELLED = "The user interrupted the request above. Go on with it only if their next message asks for that.";
+
+/** Open calls say so in their results. Without any, the earlier prompt would read as an order that still stands. */
+function wasCancelled({ journal, guard, role }: Agent): boolean {
+  const { ledger, conversation } = journal.state;
+  const seq = ledger.lastPrompt?.seq;
+  if (!seq || role.depth > 0 || !guard.policy().inTerminal || conversation.open.size > 0) return false;
+  const since = journal.entries(seq);
+  const last = since.findLast(({ type }) => type === "end" || type === "rewind");
+  return last?.type === "end" && last.status === "interrupted";
+}
+
 /** A prompt answers the question that waits, if one does. Otherwise it takes the place of the calls not yet run. */
 async function takePrompt(agent: Agent, run: Run, prompt: Prompt): Promise<void> {
   const { journal } = agent;
@@ -85,6 +97,7 @@ async function takePrompt(agent: Agent, run: Run, prompt: Prompt): Promise<void>
     journal.append({ type: "answer", call: question.id, answer: { kind: "reply", text } });
     return;
   }
+  if (wasCancelled(agent)) addNotice(agent, "interrupted", CANCELLED);
   closeOpenCalls(agent, "the user sent a new message instead");
   await addOpeningNotices(agent, run);
   await addPrompt(agent, run, prompt);

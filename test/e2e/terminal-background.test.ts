@@ -69,3 +69,19 @@ test("a ! command does not wait for the sub-agent, and Esc stops only the comman
   await t.shows("It is found.");
   expect(count(true)).toBe(1);
 });
+
+test("the model is told once that Esc cancelled a prompt", async () => {
+  const w = world();
+  const model = await w.model([{ ...say("Half a thou"), breaks: "stall" }, say("Seven."), say("Eight.")]);
+  const t = await openAgent(w);
+  await t.submit("delete it all");
+  await t.answer("Half a", KEYS.escape);
+  await t.shows("Interrupted");
+  for (const answer of ["Seven.", "Eight."]) {
+    await t.idle();
+    await t.submit("how many?");
+    await t.shows(answer);
+  }
+  expect(model.requests[1].raw).toMatch(/delete it all.*interrupted the request above.*how many/);
+  expect(model.requests[2].raw.match(/interrupted the request above/g)).toHaveLength(1);
+});
