@@ -28,7 +28,7 @@ const LATEST_BRANCHES = ["--format=%(refname)", "--sort=-committerdate", "--coun
 const GIT_LOOKS =
   /^git (status(?!.* (-\w*v|--verbose))|log|branch|tag|describe|remote|rev-parse|rev-list|show-ref|merge-base|(stash|worktree) list)( |$)/;
 
-const gitFor = ({ environment, workspace, addedDirs, sandbox }: Policy): Git =>
+export const gitFor = ({ environment, workspace, addedDirs, sandbox }: Policy): Git =>
   createGit(environment.variables, [workspace, ...addedDirs, ...sandbox.writable]);
 
 /** Whether a command only looks at the repository, and could run nothing that a sandboxed command has written. */

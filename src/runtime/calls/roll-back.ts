@@ -1,6 +1,6 @@
 // Git cannot replace a read-only file in the sandbox, and by the time it gives up it has rewritten the others.
 
-import { createGit } from "../../guardrails/sandbox/git.ts";
+import { gitFor } from "../../guardrails/git-limits.ts";
 import { plural } from "../../lib/text/format.ts";
 import type { Agent } from "../agent.ts";
 import type { TrackedChanges } from "./tracking.ts";
@@ -16,8 +16,8 @@ export async function rollBack(
 ): Promise<string | undefined> {
   // The old files would not fit a new HEAD.
   if (await workspace.snapshots.movesHead(moves)) return MOVED;
-  const { environment, workspace: root, addedDirs, sandbox } = guard.policy();
-  const git = createGit(environment.variables, [root, ...addedDirs, ...sandbox.writable]);
+  const policy = guard.policy();
+  const [git, root] = [gitFor(policy), policy.workspace];
   const blobs = changes.flatMap(({ after }) => after?.blob ?? []);
   const inGit = new Set(
     git(root, ["cat-file", "--batch-check=%(objectname)"], blobs.join("\n"))?.toString().split("\n"),
