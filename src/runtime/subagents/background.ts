@@ -61,7 +61,8 @@ export function openBackgroundAgents(agent: Agent, run: Pick<Run, "signal" | "ap
   let wake = (): void => {};
 
   async function work(callId: string, job: NonNullable<Outcome["background"]>): Promise<void> {
-    const { kind: name, task, model, isClaudes, resume, startedAt = 0 } = job;
+    // Older journals lack the flag. There `work` got here only as `general-purpose`.
+    const { kind: name, task, model, isClaudes = name === "work", resume, startedAt = 0 } = job;
     const approver = mayAsk(agent) ? run.approver : undefined;
     try {
       const kind = agent.tools.extensions.kinds().find((each) => each.name === name);
