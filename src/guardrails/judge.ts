@@ -2,9 +2,9 @@ import type { Rule } from "../config/settings/rule.ts";
 import type { Decision } from "../core/entries.ts";
 import { type Mode, RISKS, type Risk } from "../core/permissions.ts";
 import type { Action, Effect } from "../core/tool.ts";
-import { fileConcern } from "./files.ts";
+import { findConcerns, networkConcern } from "./concerns.ts";
 import { type Concern, LEAVES, type Policy } from "./policy.ts";
-import { isBroad, matchesHost, matchesText, rulesFor, ruleText } from "./rules.ts";
+import { isBroad, matchesHost, rulesFor, ruleText } from "./rules.ts";
 
 export interface Judgement {
   decision: Decision;
@@ -52,20 +52,8 @@ export async function judge(
   // A rule for every command was not written with plan mode in mind.
   const isNarrow = (rule: Rule): boolean => !(isBroad(rule) && rulesFor([rule], "bash", "unsandboxed").length > 0);
   const policy = given.mode === "plan" ? { ...given, allow: given.allow.filter(isNarrow) } : given;
-  if (effect.kind === "writes") {
-    const concerns = effect.files.map(({ path, before }) => writeConcern(path, before, "write", policy));
-    return decide(tool, effect, [...concerns, namedConcern(tool, policy)], false, policy);
-  }
-  if (effect.kind === "patch")
-    return decide(
-      tool,
-      effect,
-      effect.paths.map((file) => fileConcern(file, "write", "write", policy)),
-      false,
-      policy,
-    );
   if (effect.kind !== "command" && effect.kind !== "input")
-    return decide(tool, effect, [findConcern(tool, effect, action.target, policy)], false, policy);
+    return decide(tool, effect, findConcerns(tool, effect, action.target, policy), false, policy);
   const { judgeCommand, inputConcerns } = await import("./command.ts");
   if (effect.kind === "input")
     return decide(tool, effect, inputConcerns(effect.text, effect.sandboxed, policy), effect.sandboxed, policy);
@@ -106,99 +94,6 @@ export function mayFetch(url: string, policy: Policy): boolean {
   return (
     decide("web_fetch", effect, [networkConcern("web_fetch", url, policy)], false, policy).decision.verdict === "run"
   );
-}
-
-function findConcern(
-  tool: string,
-  effect: Exclude<Effect, { kind: "command" | "input" | "patch" | "writes" }>,
-  target: string,
-  policy: Policy,
-): Concern {
-  switch (effect.kind) {
-    case "read":
-      return fileConcern(effect.path, "read", tool, policy);
-    case "write":
-      return writeConcern(effect.path, effect.before, tool, policy);
-    case "network":
-      return networkConcern(tool, effect.url, policy);
-    case "mcp": {
-      const deniedBy = rulesFor(policy.deny, tool, toServerRule(tool))[0];
-      if (effect.readOnly) return { risk: "read", why: "only reads", deniedBy };
-      // A rule for one server names where the data goes; `mcp__*` does not.
-      const usable = ({ tool: name, pattern }: Rule): boolean =>
-        pattern === undefined && (!policy.tainted || /^mcp__[^*]+(__|$)/.test(name));
-      const allowedBy = rulesFor(policy.allow, tool, toServerRule(tool)).find(usable);
-      return {
-        risk: "high",
-        why: "calls an MCP server, which may do anything",
-        deniedBy,
-        allowedBy,
-        suggestion: { tool },
-      };
-    }
-    case "custom": {
-      const deniedBy = rulesFor(policy.deny, tool)[0];
-      if (effect.readOnly) return { risk: "read", why: "only reads", deniedBy };
-      const allowedBy = rulesFor(policy.allow, tool).find(({ pattern }) => pattern === undefined);
-      return {
-        risk: "high",
-        why: "is a tool of the program, which may do anything",
-        deniedBy,
-        allowedBy,
-        suggestion: { tool },
-      };
-    }
-    case "plan":
-      return {
-        risk: "read",
-        why: "sets out the work, and nothing else changes until that is approved",
-        deniedBy: rulesFor(policy.deny, tool)[0],
-        allowedBy: rulesFor(policy.allow, tool)[0],
-        suggestion: policy.unattended ? { tool } : undefined,
-      };
-    case "memory":
-      return {
-        risk: "reversible",
-        why: "adds to the memory that later sessions read",
-        deniedBy: rulesFor(policy.deny, tool)[0],
-        allowedBy: rulesFor(policy.allow, tool)[0],
-        suggestion: { tool },
-      };
-    case "none":
-    case "question": {
-      const deniedBy = rulesFor(policy.deny, tool).find((rule) => matchesText(rule, target));
-      return { risk: "read", why: "is the agent's own bookkeeping", deniedBy };
-    }
-  }
-}
-
-/** A change shows the lines around it, so what may not be read may not be changed either. */
-function writeConcern(file: string, before: Buffer | undefined, tool: string, policy: Policy): Concern {
-  const concern = fileConcern(file, "write", tool, policy);
-  if (!before || concern.deniedBy) return concern;
-  return { ...concern, deniedBy: fileConcern(file, "read", "read", policy).deniedBy };
-}
-
-/** A deny rule that names the tool itself. */
-const namedConcern = (tool: string, policy: Policy): Concern => ({
-  risk: "read",
-  why: "only reads",
-  deniedBy: rulesFor(policy.deny, tool).find(isBroad),
-});
-
-/** The rule `mcp__github` means all of that server's tools, as it does in other agents. */
-const toServerRule = (tool: string): string => tool.split("__", 2).join("__");
-
-function networkConcern(tool: string, address: string, policy: Policy): Concern {
-  const url = new URL(address);
-  const matching = (rules: Rule[]): Rule[] => rulesFor(rules, tool).filter((rule) => matchesHost(rule, url));
-  return {
-    risk: "high",
-    why: `sends a request to ${url.host}`,
-    deniedBy: matching(policy.deny)[0],
-    allowedBy: matching(policy.allow).find((rule) => !policy.tainted || !isBroad(rule)),
-    suggestion: { tool, pattern: url.host },
-  };
 }
 
 function modeRuns(mode: Mode, effect: Effect, { risk, unseen }: Concern): boolean {

@@ -17,10 +17,10 @@ import { latestSession } from "../state/summaries.ts";
 import { findTaskAt } from "../state/tasks.ts";
 import { buildAgent } from "./build.ts";
 import { configuredModels } from "./model-choices.ts";
+import type { OpenSession } from "./open-session.ts";
 import { requireChecks, resolveOptions } from "./options.ts";
 import { bundledSkills, findProjectPaths } from "./paths.ts";
 import { checkProvider, withModel } from "./provider.ts";
-import type { OpenSession } from "./session.ts";
 import { createSession } from "./session.ts";
 import { withoutSecrets } from "./workspace.ts";
 

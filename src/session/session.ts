@@ -1,19 +1,11 @@
-import type { Settings } from "../config/settings/settings.ts";
-import type { AgentKind } from "../context/agents.ts";
 import { contextUse } from "../context/breakdown.ts";
 import { retract } from "../context/retract.ts";
-import type { Skill } from "../context/skills/skills.ts";
 import { contextTokens, prefixTokens } from "../context/window.ts";
-import type { FileVersion } from "../core/changes.ts";
-import type { Decision, Prompt } from "../core/entries.ts";
+import type { Prompt } from "../core/entries.ts";
 import { UsageError } from "../core/errors.ts";
-import type { Check, Options } from "../core/options.ts";
-import type { Answer, Pending } from "../core/permissions.ts";
-import type { Session } from "../core/session.ts";
-import type { FileWrite } from "../core/tool.ts";
+import type { Options } from "../core/options.ts";
 import { judgeWithAskRules } from "../guardrails/ask-rules.ts";
 import { ruleText } from "../guardrails/rules.ts";
-import type { Memories } from "../memory/memory.ts";
 import { isReplay } from "../model/catalogue.ts";
 import { chooseStrategy } from "../planning/strategy.ts";
 import type { Agent, Run } from "../runtime/agent.ts";
@@ -38,60 +30,9 @@ import { waitingCalls } from "../state/calls.ts";
 import { elapsedMs } from "../state/ledger.ts";
 import { addNotice } from "../state/notices.ts";
 import { notRewound, type State } from "../state/state.ts";
-import type { McpHost } from "../tools/mcp/host.ts";
-import type { JobSpec } from "../workspace/commands/shell-types.ts";
 import { requireWorkspace } from "../workspace/snapshots/restore.ts";
 import { guardListener } from "./listener.ts";
-
-/** A session, with what only our own front ends need of it. */
-export interface OpenSession extends Session {
-  readonly settings: Settings;
-  skills(): Skill[];
-  subAgents(): AgentKind[];
-  reloadSkills(): Promise<void>;
-  /** Holds for this session, as the setting of that name does. */
-  askInPlanMode(): void;
-  listRunningJobs(): JobSpec[];
-  /** Starts another session's job here, as it was started there. */
-  restartJob(spec: JobSpec): Promise<void>;
-  /** Turns the running commands into jobs, and says whether there were any. */
-  detachCommands(): boolean;
-  /** Tells a model that has answered of the jobs that have ended since. Says whether a run now has that to go on from. */
-  reportEndedJobs(): boolean;
-  /** Gives the function that stops the watching. */
-  onJobEnd(watcher: () => void): () => void;
-  /** Writes the conversation as Claude Code's scripts read it, and gives the file. */
-  updateTranscript(): Promise<string>;
-  /** Tells the Notification hooks that the session waits for a prompt. */
-  notifyIdle(): void;
-  /** Asks the model about the session, which does not hear of it. It may be called during a run. */
-  askAside(question: string, signal: AbortSignal): Promise<string>;
-  readonly mcp: McpHost;
-  readonly memories: Memories;
-  options(): Options;
-  /** Whether a run without a prompt would have one to go on from. */
-  hasPrompt(): boolean;
-  redact(text: string): string;
-  /** The calls that wait for a person. */
-  pending(): Pending[];
-  /** Records an answer to one of them, for the next run to act on. */
-  answer(call: string, answer: Answer): void;
-  /** Those of these tools that the session lacks, once its MCP servers are up. */
-  missingTools(names: string[]): Promise<string[]>;
-  /** What the gate would do with a shell command. */
-  judgeCommand(command: string): Promise<Decision>;
-  /** What the gate would do if the model read this file, named by its absolute path. */
-  judgeRead(file: string): Promise<Decision>;
-  /** The checks that the user named, or else the project's usual test command. */
-  checks(): Check[];
-  /** Runs a command where a check would run, and records nothing. */
-  runCheck(check: Check): Promise<{ passed: boolean; output: string }>;
-  /** What this open call would write, if it writes one file. */
-  plannedWrite(call: string): Promise<FileWrite | undefined>;
-  content(version: FileVersion): Promise<Buffer>;
-  /** The entry before which to undo, to get back to how the files were after this step. */
-  entryAfterStep(step: number): number;
-}
+import type { OpenSession } from "./open-session.ts";
 
 export interface Wiring {
   review?: Run["review"];

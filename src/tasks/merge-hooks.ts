@@ -6,7 +6,7 @@ import { attempt } from "../lib/files.ts";
 import { decodeDocument } from "../lib/text/decode.ts";
 import { shellWord } from "../lib/text/format.ts";
 import { bothEnds } from "../lib/text/strings.ts";
-import type { OpenSession } from "../session/session.ts";
+import type { OpenSession } from "../session/open-session.ts";
 import type { Task } from "../state/tasks.ts";
 import { removeCheckout } from "../workspace/checkouts/checkout.ts";
 import { type Git, splitNames } from "../workspace/checkouts/git.ts";

@@ -7,8 +7,8 @@ import { withoutProviderKeys } from "../../guardrails/secrets/secrets.ts";
 import { attempt } from "../../lib/files.ts";
 import { oneLine } from "../../lib/text/strings.ts";
 import { toClaudeUsage } from "../../runtime/hooks/protocol.ts";
+import type { OpenSession } from "../../session/open-session.ts";
 import { keyVariables } from "../../session/provider.ts";
-import type { OpenSession } from "../../session/session.ts";
 import { diffStat } from "../tui/render/diff.ts";
 
 const TIMEOUT_MS = 10_000;

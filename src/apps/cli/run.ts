@@ -5,7 +5,7 @@ import type { Part } from "../../core/messages.ts";
 import { absolute } from "../../lib/paths.ts";
 import { isReplay } from "../../model/catalogue.ts";
 import { findStoredSession, openSession } from "../../session/open.ts";
-import type { OpenSession } from "../../session/session.ts";
+import type { OpenSession } from "../../session/open-session.ts";
 import type { Journal } from "../../state/journal.ts";
 import { attachFile } from "../../tools/files/read.ts";
 import { findMentions } from "../mentions.ts";
