@@ -15,6 +15,7 @@ export type Access = "list" | "read" | "write";
 const RULE_TOOL = { list: "read", read: "read", write: "edit" } as const;
 const GIT_INTERNALS = /(^|\/)\.git(\/|$)/i;
 const PROJECT_SETTINGS = /(^|\/)(\.agent(\/|$)|\.mcp\.json$)/i;
+const HUSKY = /(^|\/)\.husky\//i;
 const MAX_WALK = 20_000;
 const SECRET = "a secret file";
 
@@ -43,8 +44,12 @@ export function fileConcern(file: string, access: Access, tool: string, policy: 
     );
     const instead =
       guarded === SECRET ? "Work without its content; a template such as .env.example is open" : undefined;
-    const isSettings = access === "read" && policy.isCommittedSettings(real);
-    const offer = isSettings && { routine: true, suggestion: { tool: "read", pattern: `./${literalPattern(shown)}` } };
+    const isSettings = access === "read" && policy.classifyEnvFile(real);
+    const offer = isSettings && {
+      routine: true,
+      note: "Git tracks it, and nothing in it looks secret. A rule would open it to commands too, whatever it comes to hold.",
+      suggestion: { tool: "read", pattern: `./${literalPattern(shown)}` },
+    };
     return {
       risk: "critical",
       why: `${verb} ${shown}, ${guarded}`,
@@ -110,6 +115,8 @@ function guardedKind(name: string, access: Access, policy: Policy): string | und
   if (access === "read") return undefined;
   if (hookScripts.includes(name)) return "which one of your hooks runs outside the sandbox";
   const shown = shownPath(workspace, name);
+  // Only where a person is there, since a script that ran on must not come to pause.
+  if (policy.inTerminal && HUSKY.test(shown)) return "a git hook, which runs outside the sandbox when you commit";
   // The real files may be elsewhere, behind links.
   const under = (...parts: string[]): boolean => isInside(realPath(path.join(...parts)), name);
   if (GIT_INTERNALS.test(shown) || under(workspace, ".git") || under(workspace, ".git/hooks"))
@@ -163,7 +170,7 @@ export function isHiddenFromCommands(file: string, policy: Policy): boolean {
 export const isHiddenNow = (file: string, policy: Policy): boolean =>
   isHiddenFromCommands(file, {
     ...policy,
-    isGenerated: (name) => policy.isGenerated(name) || policy.isCommittedSettings(name),
+    isGenerated: (name) => policy.isGenerated(name) || policy.classifyEnvFile(name) === "committed",
   });
 
 /** Whether sandboxed commands may not change this file or folder. */

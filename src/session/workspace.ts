@@ -14,7 +14,7 @@ import { viewCaches } from "../guardrails/sandbox/cache-store.ts";
 import { createGit } from "../guardrails/sandbox/git.ts";
 import { registryHosts } from "../guardrails/sandbox/registries.ts";
 import { createSandbox } from "../guardrails/sandbox/sandbox.ts";
-import { isCommittedSettings } from "../guardrails/secrets/committed.ts";
+import { classifyEnvFile } from "../guardrails/secrets/committed.ts";
 import { envFileValues } from "../guardrails/secrets/env-files.ts";
 import { createRedactor } from "../guardrails/secrets/redact.ts";
 import { credentialPaths, withoutProviderKeys } from "../guardrails/secrets/secrets.ts";
@@ -86,7 +86,7 @@ export interface OpenWorkspace extends Workspace {
     | "environment"
     | "readable"
     | "isInstalled"
-    | "isCommittedSettings"
+    | "classifyEnvFile"
     | "hookScripts"
     | "sandbox"
     | "restorable"
@@ -186,8 +186,8 @@ export function openWorkspace({
       environment,
       readable,
       isInstalled: (file) => isInstalled(file) || caches.holds(file),
-      isCommittedSettings: (file) =>
-        isCommittedSettings(file, createGit(environment.variables, [workspace, ...addedDirs, ...writable])),
+      classifyEnvFile: (file) =>
+        classifyEnvFile(file, createGit(environment.variables, [workspace, ...addedDirs, ...writable])),
       hookScripts: findScripts(settings, workspace, environment.home),
       sandbox: {
         problem: async () => (external ? EXTERNAL : sandbox.problem()),

@@ -121,6 +121,20 @@ describe("secrets", () => {
     expect(pending).toMatchObject([{ risk: "critical", rules: ["read(./.env.test)"] }]);
   });
 
+  test.for([
+    ["PORT=8181\n", true, ["read(./.env)"]],
+    ["PORT=8181\n", false, []],
+    ["DB_PASSWORD=correct-horse-9\n", true, []],
+  ])("a read of .env with %j, tracked: %s, offers %j", async ([text, isTracked, rules]) => {
+    const w = world({ ".env": "PORT=8080\n" });
+    if (isTracked) w.git("add", ".env");
+    w.git("commit", "--allow-empty", "-qm", "start");
+    w.write({ ".env": text });
+    await w.model([use("read", { path: ".env" })]);
+    const { pending } = await w.run(["--mode", "auto", "go"], 3);
+    expect([pending[0].risk, pending[0].rules ?? []]).toEqual(["critical", rules]);
+  });
+
   test("a marker is never written back", async () => {
     const w = world({ "conf.txt": `token=${TOKEN}\nport=1\n` });
     const rewrite = ({ result }) => {

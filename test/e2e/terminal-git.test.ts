@@ -375,7 +375,7 @@ test.for([
   await w.model([bash(line)]);
   const t = await openAgent(w, ["--mode", "auto"], { columns: 200 });
   await t.submit("go");
-  await t.shows("changes .husky/pre-commit, which is read-only");
+  await t.shows(/changes \.husky\/pre-commit, .*It will run outside the sandbox/);
 });
 
 test("the model is told of an edit to a tracked secret file, which git in the sandbox does not see", async (context) => {

@@ -66,7 +66,7 @@ function project() {
         readable: [],
         isInstalled: installedSoftware({}, path.join(root, "home")),
         isGenerated: () => false,
-        isCommittedSettings: () => false,
+        classifyEnvFile: () => undefined,
         unattended: false,
         remotes: {},
         hookScripts: [path.join(workspace, "hook.sh")],

@@ -142,7 +142,7 @@ export function describeHiddenEdits(git: Git, root: string, command: string, hid
   const edited = names.length > 0 ? listEdited(git, root, () => true, names) : [];
   if (edited.length === 0) return [];
   return [
-    `${firstFew(edited, 3)} has uncommitted changes, which git in the sandbox neither shows nor records. If the user wants them committed or stashed, that needs sandbox: false.`,
+    `${firstFew(edited, 3)} has uncommitted changes, which git in the sandbox neither shows nor records. If the user wants them committed or stashed, that needs sandbox: false, or their rule read(${edited[0]}).`,
   ];
 }
 

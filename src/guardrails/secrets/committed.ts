@@ -11,14 +11,19 @@ const MAX_BYTES = 8 * 1024;
 export const isForMode = (file: string): boolean =>
   /\/\.env\.(test|testing|ci|dev|development|staging|prod|production)$/i.test(file);
 
-/** Whether it is such a file, as HEAD has it, with nothing in it that looks like a secret. Git shows it to any command. */
-export function isCommittedSettings(file: string, git: Git): boolean {
-  const stats = isForMode(file) ? attempt(() => fs.lstatSync(file)) : undefined;
+/**
+ * For an env file that git tracks, with nothing in it that looks like a secret. `committed` is a mode's file as HEAD has
+ * it, which git shows to any command. Plain `.env`, and a changed file, may hold a secret that nothing recognises.
+ */
+export type EnvFileKind = "committed" | "tracked";
+
+export function classifyEnvFile(file: string, git: Git): EnvFileKind | undefined {
+  const stats = isForMode(file) || path.basename(file) === ".env" ? attempt(() => fs.lstatSync(file)) : undefined;
   const content = stats?.isFile() && stats.size <= MAX_BYTES && attempt(() => fs.readFileSync(file));
-  if (!content) return false;
+  if (!content) return undefined;
   const text = content.toString();
   const values = parseEnvFile(text);
-  if (values.length === 0 || createRedactor(Object.fromEntries(values))(text) !== text) return false;
+  if (values.length === 0 || createRedactor(Object.fromEntries(values))(text) !== text) return undefined;
   const blob = git(path.dirname(file), ["rev-parse", "--quiet", "--verify", `HEAD:./${path.basename(file)}`]);
-  return blob !== undefined && isBlob(content, blob.toString().trim());
+  return blob && (isForMode(file) && isBlob(content, blob.toString().trim()) ? "committed" : "tracked");
 }

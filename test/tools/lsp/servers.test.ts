@@ -29,7 +29,7 @@ function open({ before = "", waitMs = 60_000, sandboxed = false, mode = "full", 
     ...{
       isInstalled: () => false,
       isGenerated: () => false,
-      isCommittedSettings: () => false,
+      classifyEnvFile: () => undefined,
       restorable: async () => true,
     },
     sandbox: {
