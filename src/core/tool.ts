@@ -90,7 +90,11 @@ export interface RunContext {
   approver?: ApprovalHandler;
   /** Puts a question to the person who is present; undefined is a refusal. Absent when nobody is there. */
   ask?(question: string, options: string[]): Promise<string | undefined>;
+  /** Runs a sub-agent's work. Gives undefined if the user moves it to the background, where it goes on. */
+  detachable?(work: DetachableWork): Promise<Outcome | undefined>;
 }
+
+export type DetachableWork = (signal: AbortSignal) => Promise<Outcome>;
 
 export interface Action {
   effect: Effect;

@@ -9,10 +9,11 @@ import type { EntryOf, Prompt } from "../core/entries.ts";
 import type { Variables } from "../core/environment.ts";
 import type { Model, Models } from "../core/model.ts";
 import type { Options } from "../core/options.ts";
+import type { Outcome } from "../core/outcome.ts";
 import type { ApprovalHandler } from "../core/permissions.ts";
 import type { KeptJob, RunOutcome } from "../core/result.ts";
 import type { Role } from "../core/role.ts";
-import type { Tool } from "../core/tool.ts";
+import type { DetachableWork, Tool } from "../core/tool.ts";
 import type { Policy } from "../guardrails/policy.ts";
 import type { Memories } from "../memory/memory.ts";
 import type { Activity } from "../state/activity.ts";
@@ -129,10 +130,15 @@ export interface BackgroundAgents {
   /** Resolves when one has ended or been stopped, or on `wake`. */
   waitForOne(): Promise<void>;
   wake(): void;
+  /** Gives the work's outcome, or undefined on `detach`. From then on it is one of these, and outlives `turn`. */
+  runDetachable(callId: string, turn: AbortSignal, work: DetachableWork): Promise<Outcome | undefined>;
+  /** Says whether the model was waiting for any. */
+  detach(): boolean;
+  /** For good. Its report says so. */
+  stopOne(callId: string): Promise<void>;
   stop(): Promise<void>;
 }
 
-/** One run of the loop. */
 /** What the session's own agent does about them. */
 export interface Waiting {
   /** Resolves when one has ended or a prompt has come, and the user's own command is over. */
@@ -147,6 +153,7 @@ export interface Waiting {
   meanwhile(work: (signal: AbortSignal) => Promise<void>): Promise<void>;
 }
 
+/** One run of the loop. */
 export interface Run {
   signal: AbortSignal;
   /** Absent when nobody is there to ask, so that a question pauses the run. */

@@ -8,7 +8,7 @@ import type { Journal } from "../state/journal.ts";
 import { addNotice, updateNotice } from "../state/notices.ts";
 import type { Agent, Run } from "./agent.ts";
 import { runEndHooks } from "./calls/hooks.ts";
-import { closeOpenCalls } from "./calls/record.ts";
+import { CANCELLED, closeOpenCalls } from "./calls/record.ts";
 import { collectFromJobs } from "./calls/tracking.ts";
 import { changedCheckFiles } from "./checks/verify.ts";
 import { loop } from "./loop.ts";
@@ -75,8 +75,6 @@ function announce(agent: Pick<Agent, "journal" | "redact" | "workspace">): void 
 
 const findQuestion = ({ state }: Journal): Pending | undefined =>
   waitingCalls(state.conversation.open).find(({ pending }) => pending.question)?.pending;
-
-const CANCELLED = "The user interrupted the request above. Go on with it only if their next message asks for that.";
 
 /** Open calls say so in their results. Without any, the earlier prompt would read as an order that still stands. */
 function wasCancelled({ journal, guard, role }: Agent): boolean {

@@ -22,8 +22,11 @@ export interface OpenSession extends Session {
   listRunningJobs(): JobSpec[];
   /** Starts another session's job here, as it was started there. */
   restartJob(spec: JobSpec): Promise<void>;
-  /** Turns the running commands into jobs, and says whether there were any. */
-  detachCommands(): boolean;
+  /** Moves what the model waits for to the background: sub-agents, or else commands. */
+  detach(): void;
+  /** The sub-agents in the background that have yet to report. */
+  listBackgroundAgents(): { id: string; kind: string; task: string }[];
+  stopBackgroundAgent(id: string): Promise<void>;
   /** Tells a model that has answered of the jobs that have ended since. Says whether a run now has that to go on from. */
   reportEndedJobs(): boolean;
   /** Gives the function that stops the watching. */

@@ -22,7 +22,7 @@ import { compactNow } from "../runtime/request/compaction.ts";
 import { reportEndedJobs } from "../runtime/request/reminders.ts";
 import { costSoFar } from "../runtime/result.ts";
 import { runOnce } from "../runtime/run.ts";
-import { openBackgroundAgents } from "../runtime/subagents/background.ts";
+import { addReport, openBackgroundAgents, STOPPED } from "../runtime/subagents/background.ts";
 import { openWaiting } from "../runtime/subagents/waiting.ts";
 import { sessionDiff, undo } from "../runtime/undo.ts";
 import { restartJob, runUserCommand } from "../runtime/user-command.ts";
@@ -196,7 +196,16 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
     },
     listRunningJobs: () => workspace.shell.jobs().flatMap(({ running, spec }) => (running ? spec : [])),
     restartJob: (spec) => alone((signal) => restartJob(agent, spec, signal)),
-    detachCommands: workspace.shell.detach,
+    detach: () => current?.background?.detach() || workspace.shell.detach(),
+    listBackgroundAgents: () =>
+      [...state.conversation.work.background].map(([id, { kind, task }]) => ({ id, kind, task: agent.redact(task) })),
+    async stopBackgroundAgent(id) {
+      await current?.background?.stopOne(id);
+      // A run gives the model the report at its next step.
+      if (current || !state.conversation.work.background.has(id)) return;
+      requireIdle();
+      addReport(agent, id, STOPPED);
+    },
     onJobEnd: workspace.shell.onJobEnd,
     reportEndedJobs() {
       if (busy || closing || !state.conversation.answered || isUnfinished(state)) return false;

@@ -14,8 +14,7 @@ import type { Planner } from "../planning/planner.ts";
 import { chooseStrategy } from "../planning/strategy.ts";
 import type { Agent } from "../runtime/agent.ts";
 import { givenChecks } from "../runtime/checks/run.ts";
-import { delegateInBackground } from "../runtime/subagents/background.ts";
-import { delegate } from "../runtime/subagents/delegate.ts";
+import { delegateInBackground, delegateInForeground } from "../runtime/subagents/placement.ts";
 import { createPlanner } from "../runtime/subagents/planner.ts";
 import { askUserTool } from "../tools/ask-user.ts";
 import { delegateTool } from "../tools/delegate.ts";
@@ -96,7 +95,7 @@ export function builtInTools(parts: ToolParts, agent: () => Agent): Tool[] {
     planTool(journal, () => chooseStrategy(journal.options) === "plan"),
     askUserTool,
     delegateTool(parts.extensions, sideBySide, (delegation, context, inBackground) =>
-      (inBackground ? delegateInBackground : delegate)(agent(), delegation, context),
+      (inBackground ? delegateInBackground : delegateInForeground)(agent(), delegation, context),
     ),
     retractTool((claim, correction) => retract(parts, notes, { claim, correction, by: "model" })),
     historyTool(journal),

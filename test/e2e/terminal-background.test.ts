@@ -1,7 +1,7 @@
 // What the user can do while a sub-agent works in the background.
 import { expect, test } from "vitest";
 import { bash, deferred, say, use, useAll } from "../support/model.ts";
-import { KEYS, openAgent } from "../support/terminal.ts";
+import { ctrl, KEYS, openAgent } from "../support/terminal.ts";
 import { FULL, world } from "../support/world.ts";
 
 const isChild = ({ headers }) => headers["x-agent-purpose"] === "delegate";
@@ -19,7 +19,7 @@ async function start(...replies) {
   const t = await openAgent(w, FULL, { columns: 120 });
   await t.submit("go");
   const count = (ofChild) => model.requests.filter((request) => isChild(request) === ofChild).length;
-  return { w, t, finish, count };
+  return { w, t, model, finish, count };
 }
 
 test("Esc stops the model's calls and not the sub-agent, and a message starts a new turn", async () => {
@@ -34,16 +34,55 @@ test("Esc stops the model's calls and not the sub-agent, and a message starts a 
   expect([count(true), w.exists("a")]).toEqual([1, false]);
 });
 
-test("after Esc the model is not asked again when the report comes", async () => {
+test("after Esc the report is shown, and the model is not asked again", async () => {
   const { t, finish, count } = await start({ ...say("Half a thou"), breaks: "stall" });
   await t.answer("Half a", KEYS.escape);
   await t.shows("go on, until you press Esc again");
   finish();
-  await t.shows("A sub-agent has reported");
+  await t.shows(/A sub-agent has reported.*\n +In the pond\./);
   await t.idle();
-  expect(count(false)).toBe(2);
+  expect([count(false), t.screen().match(/Interrupted/g).length]).toEqual([2, 1]);
   await t.submit("and?");
   await t.shows("It is found.");
+});
+
+test("Ctrl+B moves a sub-agent to the background, where it keeps its command and outlives Esc", async () => {
+  const w = world();
+  const replies = [use("delegate", { task: "build", agent: "work" }), { ...say("Half a thou"), breaks: "stall" }];
+  const model = await w.model((request) => {
+    if (!isChild(request)) return replies.shift() ?? say(request.raw.includes("All built") ? "Heard." : "Waiting.");
+    return request.result ? say("All built.") : bash("echo once >> log; until [ -e go ]; do sleep .1; done");
+  });
+  const t = await openAgent(w, FULL, { columns: 120 });
+  await t.submit("go");
+  await t.answer("work: bash", ctrl("b"));
+  await t.answer("Half a", KEYS.escape);
+  await t.shows("go on, until you press Esc again");
+  await t.submit("and now?");
+  await t.shows("Waiting.");
+  w.write({ go: "" });
+  await t.shows("Heard.");
+  expect([w.read("log"), model.requests.filter(isChild).length]).toEqual(["once\n", 2]);
+  expect(model.requests.at(-1).raw).toMatch(/The user moved it.*interrupted the request above.*and now/);
+});
+
+test.each([
+  ["works", false],
+  ["is paused", true],
+])("/jobs stops for good a sub-agent that %s", async (_, isPaused) => {
+  const { t, model, count } = await start(say("Waiting."));
+  await t.shows("Waiting.");
+  if (isPaused) {
+    await t.answer("Waiting.", KEYS.escape);
+    await t.idle();
+  }
+  await t.submit("/jobs");
+  await t.answer(/explore: find the heron +sub-agent/, "x");
+  await t.shows("Stopped the sub-agent");
+  if (isPaused) await t.submit("go on");
+  await t.shows("Still looking.");
+  await t.idle();
+  expect([count(true), model.requests.at(-1).raw]).toEqual([1, expect.stringContaining("The user stopped it")]);
 });
 
 test("Esc pauses the sub-agent when nothing else runs, and the next message takes it up", async () => {

@@ -462,3 +462,48 @@ test("a pipeline that hides a failure gets no tick", async () => {
   await w.model([bash("./missing | tail -2"), say("Tried.")]);
   await turn(await openAgent(w, FULL), "go", /! bash \.\/missing \| tail -2.*Tried\./s);
 });
+
+test("/model save and /effort save hold for new sessions, and without them nothing does", async () => {
+  const w = world();
+  const model = await w.model(() => say("Done."));
+  const t = await openAgent(w, [], { columns: 120 });
+  await turn(t, "/model haiku", "/model save keeps it");
+  await turn(t, "/effort low", "/effort save keeps it");
+  await w.run(["go"]);
+  await turn(t, "/model save", "New sessions start with anthropic/claude-haiku");
+  await turn(t, "/effort save", "New sessions start with effort low");
+  await w.run(["go"]);
+  expect(model.requests.map(({ raw }) => JSON.parse(raw).model.includes("haiku"))).toEqual([false, true]);
+  expect(JSON.parse(w.read(`${w.agentHome}/config.json`)).effort).toBe("low");
+});
+
+test("/model save says when the environment wins", async () => {
+  const w = world();
+  w.env.AGENT_MODEL = "opus";
+  const t = await openAgent(w, [], { columns: 120 });
+  await turn(t, "/model haiku", "/model save keeps it");
+  await turn(t, "/model save", "name another model, which wins here");
+});
+
+test("/skills with words lists only those that have them", async () => {
+  const skill = (name, description) => `---\nname: ${name}\ndescription: ${description}\n---\nDo it.\n`;
+  const w = world({
+    ".claude/skills/ship/SKILL.md": skill("ship", "Cut a Release"),
+    ".claude/skills/tidy/SKILL.md": skill("tidy", "Sort imports"),
+  });
+  const t = await openAgent(w);
+  await turn(t, "/skills release", "/ship");
+  expect(t.screen()).not.toContain("/tidy");
+  await turn(t, "/skills heron", 'No skill has "heron"');
+});
+
+test("a change to a husky hook asks in the terminal, and still runs in a script", async () => {
+  const w = world({ ".husky/pre-commit": "npm test\n" });
+  await w.model(({ result }) => (result ? say("Done.") : write(".husky/pre-push")));
+  const t = await openAgent(w, ["--mode", "auto"], { columns: 140 });
+  await t.submit("go");
+  await t.shows("a git hook, which runs outside the sandbox");
+  expect(w.exists(".husky/pre-push")).toBe(false);
+  await w.run(["--mode", "auto", "go"]);
+  expect(w.exists(".husky/pre-push")).toBe(true);
+});

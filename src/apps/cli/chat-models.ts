@@ -2,6 +2,7 @@ import { storeKey } from "../../config/credentials.ts";
 import { agentHome, readEnvironment } from "../../config/home.ts";
 import type { Settings } from "../../config/settings/settings.ts";
 import { saveSetting } from "../../config/user-file.ts";
+import { UsageError } from "../../core/errors.ts";
 import type { Options } from "../../core/options.ts";
 import {
   chooseEffort,
@@ -13,7 +14,7 @@ import {
 } from "../../model/catalogue.ts";
 import { modelsAt } from "../../model/connect.ts";
 import { allProviders, type Provider } from "../../model/providers.ts";
-import { configuredModel } from "../../session/options.ts";
+import { configuredModel, resolveOptions } from "../../session/options.ts";
 import { checkServer, missingKey, serverFor, withModel } from "../../session/provider.ts";
 import type { FirstRun, ListedModel, Models } from "../tui/host.ts";
 import { knownModels, toInfo } from "./models.ts";
@@ -61,6 +62,28 @@ export function modelsFor(options: Options, settings: Settings): Models {
   };
 }
 
+/** The setting base_url goes with the setting model, and must not come to receive another provider's key. */
+const movesAddress = (model: string, settings: Settings): boolean =>
+  Boolean(settings.baseUrl) && readProvider(settings.model ?? DEFAULT_MODEL) !== readProvider(model);
+
+/** Writes the session's model or effort to the user's settings, and gives it. */
+export async function saveDefault(name: "model" | "effort", options: Options, settings: Settings): Promise<string> {
+  const value = options[name] ?? settings[name];
+  if (!value) throw new UsageError("No effort has been chosen yet. Choose one with /effort.");
+  if (name === "model" && movesAddress(value, settings))
+    throw new UsageError("Your setting base_url is for another provider. Change it and the setting model together.");
+  await saveSetting(agentHome(), name, value);
+  const next = (await resolveOptions({ cwd: options.cwd }, readEnvironment(), undefined)).settings[name];
+  if (
+    next !== value ||
+    (name === "model" && configuredModel({ ...settings, model: next }, readEnvironment()) !== value)
+  )
+    throw new UsageError(
+      `Saved, but this project's settings or the environment name another ${name}, which wins here.`,
+    );
+  return value;
+}
+
 /** Nothing when `options.model` has its key or needs none. `use` takes the options for the model chosen instead. */
 export function firstRun(options: Options, settings: Settings, use: (chosen: Options) => void): FirstRun | undefined {
   const missing = missingKey(options.model, settings);
@@ -75,9 +98,7 @@ export function firstRun(options: Options, settings: Settings, use: (chosen: Opt
     localAddresses: () => Object.fromEntries(localPresets.map(({ name }) => [name, serverFor(name, settings).baseUrl])),
     async choose(model) {
       if (model !== options.model) use(withModel(options, model));
-      // The setting base_url goes with the setting model, and must not come to receive another provider's key.
-      const movesAddress = settings.baseUrl && readProvider(settings.model ?? DEFAULT_MODEL) !== readProvider(model);
-      if (hasOwnModel || movesAddress) return false;
+      if (hasOwnModel || movesAddress(model, settings)) return false;
       await saveSetting(agentHome(), "model", model);
       return true;
     },

@@ -24,7 +24,7 @@ import type { JobSpec } from "../../workspace/commands/shell-types.ts";
 import { listFiles } from "../../workspace/files/ripgrep.ts";
 import { currentBranch } from "../../workspace/root.ts";
 import type { Host, Start, Tasks, TrustQuestion } from "../tui/host.ts";
-import { firstRun, modelsFor } from "./chat-models.ts";
+import { firstRun, modelsFor, saveDefault } from "./chat-models.ts";
 import type { TaskDefaults } from "./chat-tasks.ts";
 import type { SessionFlags } from "./flags.ts";
 
@@ -260,7 +260,10 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
     init: async () => (await (await import("./init.ts")).writeDraft(openWorkspace())).message,
     doctor: async () => (await import("./doctor.ts")).describeSetUp(opened().options().cwd, openWorkspace()),
     reloadSkills: () => opened().reloadSkills(),
-    detachCommands: () => opened().detachCommands(),
+    detach: () => opened().detach(),
+    listBackgroundAgents: () => opened().listBackgroundAgents(),
+    stopBackgroundAgent: (id) => opened().stopBackgroundAgent(id),
+    saveDefault: (name) => saveDefault(name, opened().options(), opened().settings),
     onJobEnd: (watcher) => opened().onJobEnd(watcher),
     reportEndedJobs: () => opened().reportEndedJobs(),
     subAgents: () => opened().subAgents(),

@@ -236,7 +236,7 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
   const actions: Actions = {
     submit: (later) => editor.buffer().text.trim() && send(editor.buffer().text, later, editor.take),
     rewind: () => send("/rewind"),
-    detach: host.detachCommands,
+    detach: host.detach,
     chooseModel: () => send("/model"),
     showKeys: () => transcript().show(describeKeys),
     pasteImage: () => attempt(draft.pasteImage),

@@ -60,8 +60,13 @@ export interface Host {
   restartJobs(): Promise<void>;
   /** Turns on the setting `ask_in_plan_mode`, now and for later sessions. */
   askInPlanMode(): Promise<void>;
-  /** Turns the model's running commands into jobs. */
-  detachCommands(): void;
+  /** Makes the session's model or effort that of new ones, and gives it. */
+  saveDefault(name: "model" | "effort"): Promise<string>;
+  /** Moves what the model waits for to the background: sub-agents, or else commands. */
+  detach(): void;
+  /** The sub-agents in the background that have yet to report. */
+  listBackgroundAgents(): { id: string; kind: string; task: string }[];
+  stopBackgroundAgent(id: string): Promise<void>;
   /** Tells a model that has answered of the jobs that have ended since, and says whether there were any. */
   reportEndedJobs(): boolean;
   /** Watches the open session's jobs, and gives the function that stops that. */

@@ -194,6 +194,7 @@ async function runAction(
   const limitMs = Math.min(action.timeoutMs ?? Infinity, timeLeftMs(agent.journal));
   // A question about a host is withdrawn once no command waits for its answer.
   const ended = new AbortController();
+  const { background } = run;
   return withDeadline(run.signal, limitMs, async (signal) => {
     signal.addEventListener("abort", () => ended.abort());
     const { allowHost, awaitAnswer } = createHostDecider(agent, run, call, judgement, ended.signal);
@@ -205,6 +206,8 @@ async function runAction(
         call: nested,
         approver: run.approver,
         ask: createAsker(agent.journal, run, call, signal),
+        // A script waits for the report itself.
+        detachable: background && !open?.parent ? (work) => background.runDetachable(call.id, signal, work) : undefined,
         signal,
         sandboxed: judgement.sandboxed,
         variables: judgement.variables,

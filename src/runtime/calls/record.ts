@@ -107,3 +107,6 @@ function keepData(
   writeAtomic(dataFile(workspace, call), json, 0o600);
   return undefined;
 }
+
+export const CANCELLED =
+  "The user interrupted the request above. Go on with it only if their next message asks for that.";

@@ -5,105 +5,126 @@ import path from "node:path";
 import { withModel, worksBesideOthers } from "../../context/agents.ts";
 import { errorMessage } from "../../core/errors.ts";
 import type { Outcome } from "../../core/outcome.ts";
-import type { RunContext } from "../../core/tool.ts";
+import type { DetachableWork } from "../../core/tool.ts";
 import { markUntrusted } from "../../guardrails/untrusted.ts";
 import { oneLine } from "../../lib/text/strings.ts";
 import { addNotice } from "../../state/notices.ts";
 import { REPORT } from "../../state/work.ts";
-import type { Delegation } from "../../tools/delegate.ts";
 import { boundText } from "../../workspace/commands/output.ts";
 import type { Agent, BackgroundAgents, Run } from "../agent.ts";
-import { checkResumable, delegate } from "./delegate.ts";
+import { delegate } from "./delegate.ts";
 
 const SIDE_BY_SIDE = 4;
 
 /** Elsewhere a question would pause the whole run. It also stops the clock, which a time budget needs. */
-const mayAsk = ({ guard, journal }: Agent): boolean =>
+export const mayAsk = ({ guard, journal }: Agent): boolean =>
   guard.policy().inTerminal === true && journal.options.budget.time === undefined;
 
-/** Leaves the task for `BackgroundAgents`. Where that would not be safe it is done now, and the model is told why. */
-export async function delegateInBackground(
-  agent: Agent,
-  delegation: Delegation,
-  context: RunContext,
-): Promise<Outcome> {
-  const { kind, task, resume } = delegation;
-  if (resume) checkResumable(agent.journal, resume, context.callId);
-  const { mode, budget } = agent.journal.options;
-  const { steps, tokens, cost } = budget;
-  const obstacle =
-    (!worksBesideOthers(kind) &&
-      "it may write, and you could undo each other's work. For tasks that share no file, agent general-purpose runs beside others") ||
-    (!kind.readOnly &&
-      !mayAsk(agent) &&
-      ["ask", "edit"].includes(mode) &&
-      `in ${mode} mode it may need the user's approval`) ||
-    (agent.role.depth > 0 && "you are a sub-agent yourself") ||
-    // The two could each spend what the other counts on.
-    ((steps ?? tokens ?? cost) !== undefined && "the session has a budget");
-  if (!obstacle) {
-    const text =
-      "It runs in the background, and its report will come as a message. Go on meanwhile, or end your turn to wait for it.";
-    const { name, model, isClaudes } = kind;
-    const background = { kind: name, task, model, isClaudes, resume, startedAt: context.startedAt };
-    return { text, summary: "in the background", background };
-  }
-  const outcome = await delegate(agent, delegation, context);
-  return { ...outcome, text: `${outcome.text}\n\n[It did not run in the background, since ${obstacle}.]` };
+export const STOPPED: Outcome = {
+  text: "The user stopped it before it finished. What it had changed stays. Do not start it again unasked.",
+};
+
+export function addReport(agent: Agent, callId: string, { text, outside }: Outcome): void {
+  const task = agent.journal.state.conversation.work.background.get(callId)?.task ?? "";
+  const file = path.join(agent.workspace.outputDir, `${callId}.report.txt`);
+  const bounded = boundText(agent.redact(text), file, agent.window.resultBytes());
+  const body = outside ? markUntrusted("delegate", bounded) : bounded;
+  addNotice(agent, REPORT + callId, `The sub-agent for "${oneLine(task, 100)}" reports:\n${body}`);
 }
 
 export function openBackgroundAgents(agent: Agent, run: Pick<Run, "signal" | "approver">): BackgroundAgents {
   const { journal } = agent;
   const controller = new AbortController();
   const signal = AbortSignal.any([run.signal, controller.signal]);
-  const running = new Map<string, Promise<void>>();
+  const running = new Map<string, { done: Promise<void>; own: AbortController }>();
   const reports = new Map<string, Outcome>();
+  const detachers = new Set<() => void>();
   let wake = (): void => {};
 
-  async function work(callId: string, job: NonNullable<Outcome["background"]>): Promise<void> {
+  async function work(callId: string, job: NonNullable<Outcome["background"]>, signal: AbortSignal): Promise<Outcome> {
     // Older journals lack the flag. There `work` got here only as `general-purpose`.
     const { kind: name, task, model, isClaudes = name === "work", resume, startedAt = 0 } = job;
     const approver = mayAsk(agent) ? run.approver : undefined;
+    const kind = agent.tools.extensions.kinds().find((each) => each.name === name);
+    if (!kind || !(isClaudes || worksBesideOthers(kind)))
+      throw new Error(`There is no longer an agent "${name}" that can work in the background.`);
+    const context = { callId, signal, approver, startedAt, cannotAsk: !approver };
+    return delegate(agent, { kind: withModel(kind, model), task, resume }, context);
+  }
+
+  /** One that ends with the run has no report, and so is started again by the next. */
+  function follow(callId: string, working: Promise<Outcome>, own: AbortController): void {
+    const done = working.then(
+      (outcome) => void reports.set(callId, outcome),
+      (error) => {
+        if (own.signal.aborted) reports.set(callId, STOPPED);
+        else if (!signal.aborted) reports.set(callId, { text: `It failed: ${errorMessage(error)}` });
+      },
+    );
+    running.set(callId, { done, own });
+  }
+
+  async function runDetachable(callId: string, turn: AbortSignal, begin: DetachableWork): Promise<Outcome | undefined> {
+    const own = new AbortController();
+    const abort = (): void => own.abort();
+    if (turn.aborted) abort();
+    turn.addEventListener("abort", abort);
+    const working = begin(AbortSignal.any([signal, own.signal]));
+    let detach = (): void => {};
     try {
-      const kind = agent.tools.extensions.kinds().find((each) => each.name === name);
-      if (!kind || !(isClaudes || worksBesideOthers(kind)))
-        throw new Error(`There is no longer an agent "${name}" that can work in the background.`);
-      const context = { callId, signal, approver, startedAt, cannotAsk: !approver };
-      reports.set(callId, await delegate(agent, { kind: withModel(kind, model), task, resume }, context));
-    } catch (error) {
-      if (!signal.aborted) reports.set(callId, { text: `It failed: ${errorMessage(error)}` });
+      const detached = new Promise<undefined>((resolve) => {
+        detach = () => resolve(undefined);
+      });
+      detachers.add(detach);
+      const outcome = await Promise.race([working, detached]);
+      if (!outcome) follow(callId, working, own);
+      return outcome;
+    } finally {
+      detachers.delete(detach);
+      turn.removeEventListener("abort", abort);
     }
   }
 
-  function report(callId: string, task: string, { text, outside }: Outcome): void {
-    const file = path.join(agent.workspace.outputDir, `${callId}.report.txt`);
-    const bounded = boundText(agent.redact(text), file, agent.window.resultBytes());
-    const body = outside ? markUntrusted("delegate", bounded) : bounded;
-    addNotice(agent, REPORT + callId, `The sub-agent for "${oneLine(task, 100)}" reports:\n${body}`);
-    running.delete(callId);
-  }
+  const listEnds = (): Promise<void>[] => [...running.values()].map(({ done }) => done);
 
   return {
     update() {
-      for (const [callId, { task }] of [...journal.state.conversation.work.background]) {
+      for (const callId of [...journal.state.conversation.work.background.keys()]) {
         const outcome = reports.get(callId);
-        if (outcome) report(callId, task, outcome);
+        if (!outcome) continue;
+        addReport(agent, callId, outcome);
+        running.delete(callId);
       }
-      for (const [callId, job] of journal.state.conversation.work.background)
-        if (!running.has(callId) && running.size < SIDE_BY_SIDE) running.set(callId, work(callId, job));
+      for (const [callId, job] of journal.state.conversation.work.background) {
+        if (running.has(callId) || running.size >= SIDE_BY_SIDE) continue;
+        const own = new AbortController();
+        follow(callId, work(callId, job, AbortSignal.any([signal, own.signal])), own);
+      }
     },
     areWorking: () => running.size > 0,
     waitForOne: () =>
       Promise.race([
-        ...running.values(),
+        ...listEnds(),
         new Promise<void>((resolve) => {
           wake = resolve;
         }),
       ]),
     wake: () => wake(),
+    runDetachable,
+    detach() {
+      for (const detach of detachers) detach();
+      return detachers.size > 0;
+    },
+    async stopOne(callId) {
+      const found = running.get(callId);
+      if (!found) reports.set(callId, STOPPED);
+      found?.own.abort();
+      await found?.done;
+      wake();
+    },
     async stop() {
       controller.abort();
-      await Promise.all(running.values());
+      await Promise.all(listEnds());
     },
   };
 }

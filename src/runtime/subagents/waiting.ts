@@ -2,8 +2,9 @@
 // or run a command, and they go on.
 
 import { setMaxListeners } from "node:events";
+import { addNotice } from "../../state/notices.ts";
 import type { Agent, BackgroundAgents, Run, Waiting } from "../agent.ts";
-import { closeOpenCalls } from "../calls/record.ts";
+import { CANCELLED, closeOpenCalls } from "../calls/record.ts";
 
 /** From here on `run.signal` stands for the current turn. `background` must have been opened before. */
 export function openWaiting(agent: Agent, run: Run, background: BackgroundAgents): Waiting {
@@ -42,6 +43,7 @@ export function openWaiting(agent: Agent, run: Run, background: BackgroundAgents
         await waitForOne();
         if (whole.aborted) return false;
       }
+      addNotice(agent, "interrupted", CANCELLED);
       beginTurn();
       return true;
     },

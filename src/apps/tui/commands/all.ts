@@ -27,7 +27,7 @@ const KEYS: [string, string][] = [
   ["Shift+Tab", "Next mode"],
   ["↑ ↓  Ctrl+R", "Earlier prompts, and a search of them"],
   ["Ctrl+O", "Expand output, reasoning or a long diff"],
-  ["Ctrl+B", "Move a running command to the background"],
+  ["Ctrl+B", "Move a command or sub-agent to the background"],
   ["Ctrl+G", "Write the prompt in $EDITOR"],
   ["Ctrl+S", "Put the draft aside; again, bring it back"],
   ["Ctrl+V", "Attach the image on the clipboard"],

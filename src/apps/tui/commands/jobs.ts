@@ -1,6 +1,6 @@
 import type { BackgroundJob } from "../../../core/session.ts";
 import { plural } from "../../../lib/text/format.ts";
-import { escapeControls } from "../../../lib/text/strings.ts";
+import { escapeControls, oneLine } from "../../../lib/text/strings.ts";
 import type { Choice } from "../dialog/dialog.ts";
 import { style } from "../render/style.ts";
 import { wrap } from "../render/wrap.ts";
@@ -10,7 +10,8 @@ import type { Command, CommandContext } from "./command.ts";
 const OUTPUT_ROWS = 40;
 
 interface Picked {
-  id: number;
+  /** A job's number, or a sub-agent's call. */
+  id: number | string;
   stops?: boolean;
 }
 
@@ -37,21 +38,34 @@ export function describeRunning(all: BackgroundJob[]): string {
 
 export const jobs: Command = {
   name: "jobs",
-  description: "Show or stop the commands in the background",
-  async run({ ask, session, note, show }) {
-    if (!session.jobs().length) return note("accent", "No command has been started in the background.");
+  description: "Show or stop what runs in the background",
+  async run({ ask, host, session, note, show }) {
+    const listChoices = (): Choice<Picked>[] => [
+      ...session.jobs().map(toChoice),
+      ...host
+        .listBackgroundAgents()
+        .map(({ id, kind, task }) => ({ label: `${kind}: ${oneLine(task, 200)}`, detail: "sub-agent", value: { id } })),
+    ];
+    const { length } = listChoices();
+    if (!length) return note("accent", "No command has been started in the background.");
     const newestRunning = session.jobs().findLastIndex(({ running }) => running);
     const picked = await ask<Picked>({
       title: "Background jobs",
-      initial: newestRunning < 0 ? session.jobs().length - 1 : newestRunning,
+      initial: newestRunning < 0 ? length - 1 : newestRunning,
       live: true,
       get choices() {
-        return session.jobs().map(toChoice);
+        return listChoices();
       },
       enter: "output",
       escape: "close",
       shortcuts: [{ key: "x", label: "stop", press: (selected) => selected && { ...selected, stops: true } }],
     });
+    const agent = host.listBackgroundAgents().find(({ id }) => id === picked?.id);
+    if (agent && !picked?.stops) return show((width) => wrap(escapeControls(`${agent.kind}: ${agent.task}`), width));
+    if (agent) {
+      await host.stopBackgroundAgent(agent.id);
+      return note("success", `Stopped the sub-agent ${agent.kind}.`);
+    }
     const job = session.jobs().find(({ id }) => id === picked?.id);
     if (!job) return;
     if (!picked?.stops) return show((width) => describeJob(job, width));

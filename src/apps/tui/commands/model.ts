@@ -31,11 +31,12 @@ export const model: Command = {
   description: "Choose the model",
   async run(context, args) {
     const { ask, host, session, note } = context;
+    if (args === "save") return note("success", `New sessions start with ${await host.saveDefault("model")}.`);
     const chosen = fromClaudeCode(args) || (await pickModel(context));
     if (!chosen) return;
     const account = keylessAccount(host.models().accounts(), chosen);
     if (account && !(await askForKey(ask, host.models(), account))) return;
     await session.setModel(chosen);
-    note("success", `Model: ${session.overview().model}`);
+    note("success", `Model: ${session.overview().model} · /model save keeps it for new sessions`);
   },
 };

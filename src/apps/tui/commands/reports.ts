@@ -43,12 +43,15 @@ export const notes: Command = {
 
 export const skills: Command = {
   name: "skills",
-  description: "List the skills",
-  run({ host, note, show }) {
+  description: "List the skills, or those with given words",
+  run({ host, note, show }, args) {
+    const words = args.toLowerCase().split(/\s+/);
     const rows = host
       .skills()
+      .filter(({ name, description }) => words.every((word) => `${name} ${description}`.toLowerCase().includes(word)))
       .map(({ name, description }): [string, string] => [`/${name}`, oneLine(description, 240)]);
     if (rows.length) show((width) => [style.bold("Skills"), ...definitions(rows, width)]);
+    else if (args) note("accent", `No skill has "${oneLine(args, 80)}" in its name or description.`);
     else note("accent", "There are no skills. Add one as .agents/skills/<name>/SKILL.md.");
   },
 };

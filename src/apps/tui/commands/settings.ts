@@ -61,6 +61,7 @@ export const effort: Command = {
   name: "effort",
   description: "Choose how hard the model thinks",
   async run({ ask, host, session, note }, args) {
+    if (args === "save") return note("success", `New sessions start with effort ${await host.saveDefault("effort")}.`);
     const { effort: current } = session.overview();
     const nearest = (wanted: Effort): Effort | undefined => host.models().chooseEffort(wanted);
     const offered = EFFORTS.filter((level) => nearest(level) === level);
@@ -73,7 +74,7 @@ export const effort: Command = {
     if (!chosen) return;
     session.setEffort(chosen);
     const remark = nearest(chosen) === chosen ? "" : ` This model lacks that level, and gets ${nearest(chosen)}.`;
-    note("success", `Effort: ${chosen}.${remark}`);
+    note("success", `Effort: ${chosen}.${remark} /effort save keeps it for new sessions.`);
   },
 };
 

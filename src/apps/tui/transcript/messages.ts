@@ -2,6 +2,7 @@ import { describeUncovered, type Undone } from "../../../core/changes.ts";
 import type { EntryOf, Prompt } from "../../../core/entries.ts";
 import type { Part } from "../../../core/messages.ts";
 import { isLimit, type RunOutcome } from "../../../core/result.ts";
+import { unmarkUntrusted } from "../../../guardrails/untrusted.ts";
 import { firstFew, formatBytes, plural } from "../../../lib/text/format.ts";
 import { escapeControls, head, oneLine } from "../../../lib/text/strings.ts";
 import { groupAttachments } from "../attachments.ts";
@@ -59,6 +60,20 @@ export function describeChildChanges({ changes = [] }: EntryOf<"child">, width: 
   if (names.length === 0) return { lines: [] };
   const text = `A sub-agent changed ${escapeControls(firstFew(names, NAMED_FILES))} · see /diff`;
   return { lines: marked(style.dim("·"), style.dim(text), width), isRow: true };
+}
+
+/** `notice` is what the model gets, whose first two lines and last one frame the report. */
+export function describeReport(task: string, notice: string, width: number): Printout {
+  const heading = (columns: number): string[] =>
+    describeNote("accent", `A sub-agent has reported: ${oneLine(task, 80)}`, columns);
+  const report = unmarkUntrusted(notice.split("\n").slice(2, -1).join("\n")).replace(
+    /\s*\[To give it more to do.*$/,
+    "",
+  );
+  return {
+    lines: heading(width),
+    whole: (columns) => [...heading(columns), ...indent(wrap(escapeControls(report), columns - GUTTER))],
+  };
 }
 
 /** Its labels form a column, beside which long lines are wrapped. */

@@ -12,6 +12,7 @@ import {
   describeEnding,
   describeNote,
   describePrompt,
+  describeReport,
   describeRestored,
 } from "./messages.ts";
 import { describePlan, describeRecalled } from "./plan.ts";
@@ -71,8 +72,7 @@ function describe(event: Event, tasks: ReadonlyMap<string, RunningItem>, plan: P
       return { lines: describePlan(event, plan, width) };
     case "notice": {
       const ended = event.topic.startsWith(REPORT) && tasks.get(event.topic.slice(REPORT.length));
-      if (ended)
-        return { lines: describeNote("accent", `A sub-agent has reported: ${oneLine(ended.target, 80)}`, width) };
+      if (ended) return describeReport(ended.target, event.text, width);
       return { lines: event.recalled ? describeRecalled(event.recalled, width) : [] };
     }
     case "child":
@@ -110,6 +110,7 @@ export function createTranscript(
   let plan: PlanStep[] = [];
   let isCompacting = false;
   let isExpanded = false;
+  let isTurnOver = false;
   const listTasks = (): RunningItem[] => [...tasks.values()].map((task) => withJob(task, jobs));
 
   function followReply(event: Event): void {
@@ -129,7 +130,12 @@ export function createTranscript(
   return {
     handle(event) {
       followReply(event);
-      scrollback.add(describe(event, tasks, plan, width()));
+      const printout = describe(event, tasks, plan, width());
+      // No model will say what a report holds, and the user has been told of the interrupt.
+      if (isTurnOver && event.type === "notice" && printout.whole) scrollback.add({ lines: printout.whole(width()) });
+      else if (!isTurnOver || event.type !== "end" || event.status !== "interrupted" || tasks.size > 0)
+        scrollback.add(printout);
+      if (event.type === "prompt" || event.type === "end") isTurnOver = false;
       if (event.type === "plan") plan = event.steps;
       else if (event.type === "rewind" || (event.type === "prompt" && plan.every(({ status }) => status === "done")))
         plan = [];
@@ -145,7 +151,7 @@ export function createTranscript(
     show: (render) => scrollback.add({ lines: indent(render(width() - GUTTER)) }),
     endTurn() {
       reply.end();
-      [retry, isCompacting] = [undefined, false];
+      [retry, isCompacting, isTurnOver] = [undefined, false, true];
       scrollback.add({ lines: describeNote("warning", GOING_ON, width()) });
     },
     beginShell(command) {

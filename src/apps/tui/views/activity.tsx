@@ -49,7 +49,8 @@ export function ActivityView({ activity, since, now, needsTwoEscapes, width, hei
     needsTwoEscapes ? "esc twice interrupt" : "esc interrupt",
     canExpand && `ctrl+o ${isExpanded ? "fold" : "expand"}`,
     tasks.some(
-      ({ name, parent, startedAt = now }) => name === "bash" && !parent && now - startedAt > LONG_COMMAND_MS,
+      ({ name, parent, startedAt = now }) =>
+        ["bash", "delegate"].includes(name) && !parent && now - startedAt > LONG_COMMAND_MS,
     ) && "ctrl+b background",
   ]);
   const lines = [
