@@ -6,6 +6,7 @@ import { sha256 } from "../lib/files.ts";
 import type { Agent } from "./agent.ts";
 import { recordResult } from "./calls/record.ts";
 import { lateChanges } from "./calls/tracking.ts";
+import { withoutOthers } from "./calls/turns.ts";
 import { childDir, withChild } from "./subagents/child.ts";
 import { settleUndo } from "./undo.ts";
 
@@ -22,17 +23,23 @@ export async function recover(agent: Agent): Promise<void> {
     const { snapshot, since, until = ledger.diedAt } = ledger.unrecorded;
     journal.append({ type: "background", ...(await lateChanges(agent, snapshot, since, until)) });
   }
-  for (const { started } of [...conversation.open.values()]) {
-    if (started?.repeatable) await recoverChild(agent, started.call);
+  for (const { call, started } of [...conversation.open.values()]) {
+    if (started?.repeatable) await recoverChild(agent, call.id, call.input.resume);
     else if (started) await settle(agent, started);
   }
+  for (const [call, { resume }] of conversation.work.background) await recoverChild(agent, call, resume);
 }
 
 /** Settles what a call's sub-agent was doing at a crash, so that its changes are known without running it again. */
-async function recoverChild(parent: Pick<Agent, "role" | "journal" | "spawn">, call: string): Promise<void> {
-  if (!fs.existsSync(childDir(parent.journal, call))) return;
+async function recoverChild(
+  parent: Pick<Agent, "role" | "journal" | "spawn">,
+  call: string,
+  resume: unknown,
+): Promise<void> {
+  const id = typeof resume === "string" && parent.journal.state.ledger.children.has(resume) ? resume : call;
+  if (!fs.existsSync(childDir(parent.journal, id))) return;
   const role = { purpose: "delegate" as const, depth: parent.role.depth + 1 };
-  await withChild(parent, { id: call, call, label: "", role }, recover);
+  await withChild(parent, { id, call, label: "", role }, recover);
 }
 
 async function settle(agent: Agent, { call, write, writes, snapshot, at }: EntryOf<"start">): Promise<void> {
@@ -52,7 +59,9 @@ async function settle(agent: Agent, { call, write, writes, snapshot, at }: Entry
 
   const { ledger, conversation } = agent.journal.state;
   const isTracked = snapshot !== undefined || conversation.open.get(call)?.call.name === "bash";
-  const found = isTracked ? await lateChanges(agent, snapshot, at, ledger.diedAt) : { changes: [] };
+  const late = isTracked ? await lateChanges(agent, snapshot, at, ledger.diedAt) : { changes: [] };
+  const meanwhile = agent.workspace.recorded().filter((recorded) => recorded.at > at);
+  const found = meanwhile.length > 0 ? withoutOthers(late, meanwhile) : late;
   const named = [...made, ...overtaken];
   const changes = [...named, ...found.changes.filter((change) => !named.some(({ path }) => path === change.path))];
   const names = changes.flatMap((change) => (change.ignored ? [] : change.path));

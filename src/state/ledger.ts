@@ -27,7 +27,7 @@ export interface Ledger {
   generated: Map<string, string>;
   /** Every folder that has counted as workspace beside the workspace itself. */
   addedDirs: string[];
-  changes: ({ seq: number; files: FileChange[] } & Omit<Changes, "changes">)[];
+  changes: ({ seq: number; at: number; files: FileChange[] } & Omit<Changes, "changes">)[];
   /** The snapshot from which changes have yet to be recorded, and when the work that made them began and ended. */
   unrecorded?: { snapshot: string; since: number; until?: number };
   lastPrompt?: EntryOf<"prompt">;
@@ -163,7 +163,13 @@ function foldChanges(ledger: Ledger, entry: Entry): void {
   const { lastUndo } = ledger;
   const { changes: files = [], git, uncovered } = entry as Changes;
   if (files.length > 0 || git?.length || (uncovered?.length && entry.type !== "undo")) {
-    ledger.changes.push({ seq: entry.seq, files, git, uncovered: entry.type === "undo" ? undefined : uncovered });
+    ledger.changes.push({
+      seq: entry.seq,
+      at: entry.at,
+      files,
+      git,
+      uncovered: entry.type === "undo" ? undefined : uncovered,
+    });
     ledger.lastUndo = undefined;
   }
   switch (entry.type) {

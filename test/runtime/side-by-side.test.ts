@@ -84,3 +84,59 @@ test("a version that such a test replaced before the edit is said to be beyond u
   const { result } = await editDuringTest("echo early >> a.txt", "true");
   expect(result.receipt).toMatch(/No undo +a\.txt/);
 });
+
+test("a writer that a journal without isClaudes left in the background goes on at a resume", async () => {
+  const w = world();
+  let isResumed = false;
+  const start = use("delegate", { task: "look", agent: "general-purpose", background: true });
+  const model = await w.model(({ headers, step }) => {
+    if (headers["x-agent-purpose"] !== "delegate") return step === 0 ? start : say("Done.");
+    return isResumed ? say("In the pond.") : { ...say("Half"), breaks: "stall" };
+  });
+  const { child, done } = w.start(["run", "--mode", "full", "go"]);
+  await until(() => model.requests.length === 3);
+  child.kill("SIGINT");
+  await done;
+  const file = w.journalFile(w.sessionIds()[0]);
+  expect(w.read(file)).toContain(',"isClaudes":true');
+  w.write({ [file]: w.read(file).replace(',"isClaudes":true', "") });
+  isResumed = true;
+  await w.run(["-c"]);
+  expect(model.requests.at(-1).raw).toContain("In the pond.");
+});
+
+test("a crash while a sub-agent's test overlaps an edit repeats neither, and undo takes the edit back", async () => {
+  const script = "echo run >> ../begun; while [ -e ../begun ] && [ ! -e ../over ]; do sleep 0.05; done";
+  const w = world({ "a.txt": "first\n", "package.json": { scripts: { test: script } } });
+  const start = use("delegate", { task: "test", agent: "general-purpose", background: true });
+  const model = await w.model(async ({ headers, step }) => {
+    if (headers["x-agent-purpose"] === "delegate") return [bash("npm test")][step] ?? say("Unknown.");
+    if (step === 1) await until(() => w.exists("../begun"));
+    return [start, bash("echo edited >> a.txt")][step] ?? say("Done.");
+  });
+  const { child, done } = w.start(["run", "--mode", "full", "go"]);
+  await until(() => model.requests.some(({ step }) => step === 2));
+  child.kill("SIGKILL");
+  w.write({ "../over": "" });
+  await done;
+  const { session } = await w.run(["-c"]);
+  expect([w.read("../begun"), w.read("a.txt")]).toEqual(["run\n", "first\nedited\n"]);
+  expect((await w.json(["undo", session])).skipped).toEqual([]);
+  expect(w.read("a.txt")).toBe("first\n");
+});
+
+test("undo after a crash knows what a sub-agent in the background was changing", async () => {
+  const w = world({ "a.txt": "first\n" });
+  const command = "echo half >> a.txt; until [ -e ../over ] || [ ! -e a.txt ]; do sleep 0.05; done";
+  const start = use("delegate", { task: "edit", agent: "general-purpose", background: true });
+  await w.model(({ headers, step }) =>
+    headers["x-agent-purpose"] === "delegate" ? bash(command) : ([start][step] ?? say("Waiting.")),
+  );
+  const { child, done } = w.start(["run", "--mode", "full", "go"]);
+  await until(() => w.read("a.txt").includes("half"));
+  child.kill("SIGKILL");
+  w.write({ "../over": "" });
+  await done;
+  await w.json(["undo", w.sessionIds()[0]]);
+  expect(w.read("a.txt")).toBe("first\n");
+});
