@@ -37,6 +37,8 @@ export type NewEntry =
       topic: string;
       text: string;
       digest?: string;
+      /** Where `text` only says what has changed: all that now holds on the topic. */
+      whole?: string;
       recalled?: { id: string; text: string }[];
       /** How the job that it tells of ended. */
       command?: CommandEnd;

@@ -46,3 +46,6 @@ export type Answer =
 
 /** Asks someone who is present. Rejects when the signal aborts. */
 export type ApprovalHandler = (pending: Pending, signal: AbortSignal) => Promise<Answer>;
+
+/** The rule under which `edit` mode takes `mkdir`, `cp`, a redirect and the like for edits. */
+export const FILE_COMMANDS = "file_commands";

@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import type { Rule } from "../config/settings/rule.ts";
+import { FILE_COMMANDS } from "../core/permissions.ts";
 import type { CommandEffect } from "../core/tool.ts";
 import { oneLine } from "../lib/text/strings.ts";
 import { isCheck, isInstall } from "../workspace/commands/kinds.ts";
@@ -25,9 +26,6 @@ import { restoresDamage } from "./undoable.ts";
 
 /** The rule that lets a command leave the sandbox, which `bash(pattern)` alone does not. */
 export const UNSANDBOXED = "unsandboxed";
-
-/** The rule under which `edit` mode takes `mkdir`, `cp`, a redirect and the like for edits. */
-export const FILE_COMMANDS = "file_commands";
 
 export interface JudgedCommand {
   concerns: Concern[];

@@ -42,6 +42,8 @@ export interface OpenSession extends Session {
   options(): Options;
   /** Whether a run without a prompt would have one to go on from. */
   hasPrompt(): boolean;
+  /** Whether a call has yet to end, or a sub-agent to report. */
+  hasOpenWork(): boolean;
   redact(text: string): string;
   /** The calls that wait for a person. */
   pending(): Pending[];

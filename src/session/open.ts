@@ -5,6 +5,7 @@ import { discoverExtensions } from "../context/extensions.ts";
 import type { Environment } from "../core/environment.ts";
 import { UsageError } from "../core/errors.ts";
 import type { Flags, Options } from "../core/options.ts";
+import { FILE_COMMANDS } from "../core/permissions.ts";
 import type { Tool } from "../core/tool.ts";
 import type { Policy } from "../guardrails/policy.ts";
 import { ruleText, whyNeverMatches, wildcard } from "../guardrails/rules.ts";
@@ -155,7 +156,7 @@ export function findStoredSession(
 
 /** A slip in a rule would leave the user believing in one that never applies. */
 function findUnknownRules(tools: readonly Tool[], { allow, ask = [], deny, workspace, environment }: Policy): string[] {
-  const names = [...tools.map(({ name }) => name), "unsandboxed", "host", "registries", "file_commands", "web_search"];
+  const names = [...tools.map(({ name }) => name), "unsandboxed", "host", "registries", FILE_COMMANDS, "web_search"];
   return [...allow, ...ask, ...deny].flatMap((rule) => {
     if (!rule.tool.startsWith("mcp__") && !names.some((name) => wildcard(rule.tool, name)))
       return `The rule ${ruleText(rule)} names no tool, so it never applies. Check its spelling.`;

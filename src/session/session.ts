@@ -88,6 +88,7 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
     memories: agent.memories,
     options: () => journal.options,
     hasPrompt: () => state.conversation.pinned.userMessages.length > 0 || isReplay(journal.options.model),
+    hasOpenWork: () => state.conversation.open.size + state.conversation.work.background.size > 0,
     redact: agent.redact,
     pending: () => waitingCalls(state.conversation.open).map(({ pending }) => pending),
     answer: (call, answer) => journal.append({ type: "answer", call, answer }),

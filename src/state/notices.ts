@@ -16,7 +16,25 @@ export function addNotice(
   digest?: string,
   command?: CommandEnd,
 ): void {
-  journal.append({ type: "notice", topic, text: `<runtime>\n${redact(text)}\n</runtime>`, digest, command });
+  journal.append({ type: "notice", topic, text: tagged(redact(text)), digest, command });
+}
+
+const tagged = (text: string): string => `<runtime>\n${text}\n</runtime>`;
+
+/** As `updateNotice`, but says only what `describeChange` gives, where that is much shorter. */
+export function amendNotice(
+  log: Log,
+  topic: string,
+  text: string,
+  describeChange: (before: string, after: string) => string,
+): boolean {
+  const [told, digest] = [log.journal.state.conversation.pinned.notices.get(topic), sha256(text)];
+  if (!told?.digest || told.digest === digest) return updateNotice(log, topic, text);
+  const whole = tagged(log.redact(text));
+  const change = tagged(describeChange(told.text, whole));
+  if (change.length > whole.length / 2) return updateNotice(log, topic, text);
+  log.journal.append({ type: "notice", topic, text: change, digest, whole });
+  return true;
 }
 
 /**

@@ -66,9 +66,13 @@ export function foldPinned(pinned: Pinned, entry: Entry, call: Call | undefined)
       if (pinned.isPlanning && extractCalls(entry.blocks).length === 0)
         pinned.proposal = { seq, text: extractText(entry.blocks) };
       break;
-    case "notice":
-      if (entry.digest !== undefined) pinned.notices.set(entry.topic, { seq, text: entry.text, digest: entry.digest });
+    case "notice": {
+      const { topic, text, whole, digest } = entry;
+      // A change is of no use once the text that it changes has left the context.
+      const from = (whole && pinned.notices.get(topic)?.seq) || seq;
+      if (digest !== undefined) pinned.notices.set(topic, { seq: from, text: whole ?? text, digest });
       break;
+    }
     case "outcome":
       if (call) foldOutcome(pinned, entry, call);
       break;

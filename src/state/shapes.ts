@@ -39,7 +39,12 @@ function buildShapes(): Shapes {
     name: object({ name: string() }),
     prefix: object({ system: string(), tools: array(object({ name: id, description: string(), schema: input })) }),
     prompt: object({ text: string(), attachments: optional(array(z.union([text, image]))) }),
-    notice: object({ topic: string(), text: string(), recalled: optional(array(object({ text: string() }))) }),
+    notice: object({
+      topic: string(),
+      text: string(),
+      whole: optional(string()),
+      recalled: optional(array(object({ text: string() }))),
+    }),
     reply: object({ model: string(), blocks: array(block), usage, cost }),
     fault: object({ message: string(), usage: optional(usage), cost: optional(cost) }),
     window: object({ model: string(), tokens: count }),

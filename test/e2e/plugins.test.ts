@@ -142,3 +142,10 @@ test("a plugin's command takes the place of a bundled skill of that name", async
   await w.run(["/commit"]);
   expect(model.requests[0].text).toContain("THE-PLUGINS");
 });
+
+test("a plugin's security-review leaves ours its name, as it does Claude Code's", async () => {
+  const { w } = installed({ "commands/security-review.md": "THE-PLUGINS" });
+  const model = await w.model([say("ok"), say("ok")]);
+  for (const name of ["/security-review", "/kit:security-review"]) await w.run([name]);
+  expect(model.requests.map(({ text }) => text.includes("THE-PLUGINS"))).toEqual([false, true]);
+});

@@ -80,3 +80,22 @@ test("/btw is given the project's instructions", async () => {
   await t.shows("Eighty.");
   expect(model.requests[1].raw).toContain("Coverage must be 80%.");
 });
+
+test("of long instructions only the changed lines are sent again, and a summary brings back the whole", async () => {
+  const rules = Array.from({ length: 60 }, (_, at) => `- Keep to rule ${at}, always.\n`).join("");
+  const w = world({ "CLAUDE.md": rules });
+  const model = await w.model(({ headers, step }) =>
+    say(headers["x-agent-purpose"] === "summary" ? "S." : `Reply ${step}.`),
+  );
+  const t = await openAgent(w);
+  await turn(t, "one", "Reply");
+  w.write({ "CLAUDE.md": rules.replace("rule 30,", "the new rule,") });
+  await turn(t, "two", /two.*Reply/s);
+  const { raw } = model.requests.at(-1);
+  expect(raw).toContain("-- Keep to rule 30, always.\\n+- Keep to the new rule, always.");
+  expect(raw.match(/rule 59,/g)).toHaveLength(1);
+  await turn(t, "/compact", "Compacted");
+  await turn(t, "three", /three.*Reply/s);
+  expect(model.requests.at(-1).raw).toMatch(/rule 29, always.\\n- Keep to the new rule.*rule 59,/);
+  expect(t.screen()).not.toContain("no room");
+});

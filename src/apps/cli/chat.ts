@@ -228,10 +228,7 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
       return hasChanged && noticed !== before;
     },
     isWaiting: () => opened().pending().length > 0,
-    hasOpenWork() {
-      const { open, work } = readSession(sessionDir(agentHome(), opened().id)).state.conversation;
-      return open.size + work.background.size > 0;
-    },
+    hasOpenWork: () => opened().hasOpenWork(),
     branchSession(name) {
       const dir = newSessionDir(agentHome());
       branchSession(sessionDir(agentHome(), opened().id), dir, opened().options(), opened().redact(name));

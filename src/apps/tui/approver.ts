@@ -2,6 +2,7 @@ import { errorMessage } from "../../core/errors.ts";
 import {
   type Answer,
   type ApprovalHandler,
+  FILE_COMMANDS,
   type Mode,
   needsConfirmation,
   type Pending,
@@ -42,7 +43,7 @@ function previewLines({ format, preview, target }: Pending, width: number): stri
 }
 
 function describeRule(rule: string, preview: string): string {
-  if (rule === "file_commands") return "mkdir, cp, mv, rm, sed and redirects, as edits";
+  if (rule === FILE_COMMANDS) return "mkdir, cp, mv, rm, sed and redirects, as edits";
   return rule === `bash(${preview.trim()})` ? "this exact command" : rule;
 }
 

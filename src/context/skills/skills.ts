@@ -117,8 +117,14 @@ async function readRoots(roots: Root[], search: SkillSearch): Promise<FoundSkill
         const skill = await readSkill(each, root, workspace, cache);
         const winner = byName.get(skill.name.toLowerCase());
         files.add(real);
-        // Or `/commit` would not be that of the user's plugin.
-        if (skill.source === "bundled" && !winner && findSkill([...byName.values()], skill.name)?.plugin) continue;
+        // Or `/commit` would not be that of the user's plugin. Claude Code's own commands keep their names.
+        if (
+          skill.source === "bundled" &&
+          !skill.userOnly &&
+          !winner &&
+          findSkill([...byName.values()], skill.name)?.plugin
+        )
+          continue;
         if (!winner || isClaudesCopy(skill, winner)) byName.set(skill.name.toLowerCase(), skill);
         else skipped.push(shadowed(each.file, skill, winner, !earlier.has(winner)));
       } catch (error) {

@@ -3,7 +3,7 @@
 
 import { sameVersion } from "../../core/changes.ts";
 import type { Outcome } from "../../core/outcome.ts";
-import { unlessAborted } from "../../lib/async.ts";
+import { createQueues, unlessAborted } from "../../lib/async.ts";
 import type { Ledger } from "../../state/ledger.ts";
 import type { Workspace } from "../agent.ts";
 import type { TrackedChanges } from "./tracking.ts";
@@ -18,21 +18,22 @@ export interface Turn {
 
 const OUTDATED = "[Another agent changed files while this ran, so it may not hold for them.]";
 
-const lastInLine = new WeakMap<Workspace, Promise<unknown>>();
+const inLine = createQueues<Workspace>();
 
 /** The wait ends early if the signal aborts. */
 export async function takeTurn(workspace: Workspace, signal: AbortSignal): Promise<Turn> {
   let release = (): void => {};
   async function queue(): Promise<void> {
-    const before = lastInLine.get(workspace) ?? Promise.resolve();
     const own = new Promise<void>((resolve) => {
       release = resolve;
     });
-    lastInLine.set(
-      workspace,
-      before.then(() => own),
-    );
-    await unlessAborted(before, signal).catch(() => {});
+    const reached = new Promise<void>((begin) => {
+      void inLine(workspace, () => {
+        begin();
+        return own;
+      });
+    });
+    await unlessAborted(reached, signal).catch(() => {});
   }
 
   await queue();

@@ -10,7 +10,8 @@ import { describeLimits } from "../../guardrails/limits.ts";
 import { shownPath } from "../../lib/paths.ts";
 import { firstFew } from "../../lib/text/format.ts";
 import { chooseStrategy, STRATEGY_NOTICES } from "../../planning/strategy.ts";
-import { updateNotice } from "../../state/notices.ts";
+import { amendNotice, updateNotice } from "../../state/notices.ts";
+import { unifiedDiff } from "../../workspace/files/diff.ts";
 import type { Agent, Run } from "../agent.ts";
 import { runStartHooks } from "../hooks/events.ts";
 import { chooseLoading, offeredSkills } from "./offered-tools.ts";
@@ -115,15 +116,25 @@ export function addInstructions(agent: Agent, run: Run, known: string[] = []): s
   run.touched.clear();
   return given.map(({ path: file, text, warning }) => {
     const name = shownPath(workspace, file);
-    const spoke = updateNotice(
+    const spoke = amendNotice(
       agent,
       INSTRUCTIONS + name,
       `Instructions from ${name}, in place of any earlier version:\n${text}`,
+      (before, after) =>
+        `The instructions from ${name} have changed in these lines:\n${diffLines(name, before, after)}`,
     );
     if (warning && spoke) agent.journal.emit({ type: "warning", text: warning });
     return file;
   });
 }
+
+/** Without the names, the numbers and the tags, since the texts are not the file itself. */
+const diffLines = (name: string, before: string, after: string): string =>
+  unifiedDiff(name, Buffer.from(before), Buffer.from(after))
+    .replace(/^.*\n.*\n/, "")
+    .replace(/^@@.*/gm, "@@")
+    .replace(/^( <\/?runtime>|\\ No newline.*)\n/gm, "")
+    .trimEnd();
 
 const reported = new WeakSet<object>();
 
@@ -136,6 +147,7 @@ export function warnOfCutInstructions({ journal, window }: Pick<Agent, "journal"
       topic.startsWith(INSTRUCTIONS) &&
       notice.digest &&
       !reported.has(notice) &&
+      !messages.some(({ seq }) => seq === notice.seq) &&
       !sent.includes(notice.text.replace(/^<runtime>\n|\n<\/runtime>$/g, "")),
   );
   if (cut.length === 0) return;

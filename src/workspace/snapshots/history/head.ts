@@ -24,21 +24,27 @@ export async function markCheckedOut(store: Store, changes: FileChange[], moves:
 
 /** True also where that cannot be told. */
 export async function movesHead(store: Store, moves: GitChange[]): Promise<boolean> {
-  for (const { before, after } of moves) {
-    const [was, is] = [before && readState(store, before), after && readState(store, after)];
-    const from = was && (await findHead(store, was));
-    if (!from || !is || from !== (await findHead(store, is))) return true;
+  for (const move of moves) {
+    const { from, to } = await readMove(store, move);
+    if (!from || from !== to) return true;
   }
   return false;
 }
 
-async function compareHeads(store: Store, { before, after }: GitChange): Promise<FileChange[]> {
+/** The commits of the two HEADs, and where the repository's own folder now is. */
+async function readMove(
+  store: Store,
+  { before, after }: GitChange,
+): Promise<{ from?: string; to?: string; folder?: string | null }> {
   const [was, is] = [before && readState(store, before), after && readState(store, after)];
-  if (!was || !is || is.folder === null) return [];
-  const [from, to] = [await findHead(store, was), await findHead(store, is)];
-  if (!from || !to || from === to) return [];
+  return was && is ? { from: await findHead(store, was), to: await findHead(store, is), folder: is.folder } : {};
+}
+
+async function compareHeads(store: Store, move: GitChange): Promise<FileChange[]> {
+  const { from, to, folder } = await readMove(store, move);
+  if (!from || !to || from === to || typeof folder !== "string") return [];
   // Read through the store, so that none of the repository's own settings has a say.
-  const alternates = [path.resolve(store.workspace, is.folder, "objects")];
+  const alternates = [path.resolve(store.workspace, folder, "objects")];
   // Without the mark a file counts as the agent's, which is the safe side.
   return git(store, ["diff-tree", "-r", "--raw", "-z", from, to], { alternates }).then(parseDiff, () => []);
 }
