@@ -1,8 +1,22 @@
+import { spawnSync } from "node:child_process";
+import type { Variables } from "../core/environment.ts";
+import { shellWord } from "../lib/text/format.ts";
 import { addNotice } from "../state/notices.ts";
 import type { JobSpec } from "../workspace/commands/shell-types.ts";
 import { findTmpFiles, lendTmpFiles } from "../workspace/commands/tmp.ts";
 import type { Agent } from "./agent.ts";
 import { toIntent } from "./calls/tracking.ts";
+
+/** Start-up files can be slow, so only a line that starts with an unknown word goes to the user's interactive shell. */
+function withAliases(typed: string, env: Variables): string {
+  const [word] = /^[\w.-]+(?=\s|$)/.exec(typed) ?? [];
+  const shell = env.SHELL ?? "";
+  if (!word || !/\/(bash|zsh|fish)$/.test(shell)) return typed;
+  if (spawnSync("bash", ["--norc", "-c", `type -- ${word}`], { env, stdio: "ignore" }).status !== 1) return typed;
+  if (!shell.endsWith("bash")) return `${shellWord(shell)} -ic ${shellWord(typed)}`;
+  // Without a terminal, bash starts by complaining that it has no job control.
+  return `${shellWord(shell)} -ic ${shellWord(`exec 2>&1; ${typed}`)} 2>/dev/null`;
+}
 
 /** Runs the user's own `!` command, outside the gate and the sandbox, and shows the model what it printed. */
 export async function runUserCommand(
@@ -17,7 +31,7 @@ export async function runUserCommand(
   const takeBack = hasTmpFiles ? lendTmpFiles(typed, tmp) : () => {};
   const { output, exit, job } = await agent.workspace.shell
     .run({
-      command: typed,
+      command: agent.guard.policy().inTerminal ? withAliases(typed, agent.workspace.variables) : typed,
       cwd: agent.journal.options.cwd,
       id: `${journal.id}-shell-${journal.state.seq}`,
       sandboxed: false,

@@ -507,3 +507,15 @@ test("a change to a husky hook asks in the terminal, and still runs in a script"
   await w.run(["--mode", "auto", "go"]);
   expect(w.exists(".husky/pre-push")).toBe(true);
 });
+
+test("a ! command may be an alias of the user's, and a known program reads no start-up file", async () => {
+  const w = world();
+  w.env.SHELL = "/bin/bash";
+  w.write({ [`${w.home}/.bashrc`]: "echo >> ~/read\nalias greet='echo hello-$((1+1))'\n" });
+  const t = await openAgent(w);
+  await turn(t, "!echo plain-$((1+1))", "plain-2");
+  expect(w.exists(`${w.home}/read`)).toBe(false);
+  await turn(t, "!greet 'you there'", "hello-2 you there");
+  await turn(t, "!gret", "gret: command not found");
+  expect(t.screen()).not.toContain("job control");
+});
