@@ -128,7 +128,7 @@ function failedTest({ lastTest }: Conversation["evidence"]): string {
   if (!lastTest || lastTest.exit === 0) return "";
   if (lastTest.isRunning) return `The model answered before its last test command had finished: ${lastTest.command}`;
   const how = lastTest.exit === null ? "did not finish" : `failed (exit ${lastTest.exit})`;
-  return `The last test command that the model ran ${how}: ${lastTest.command}`;
+  return `The last test command that the model ran ${how}${lastTest.stale ? ", before the last change" : ""}: ${lastTest.command}`;
 }
 
 /** Built from the journal, since a spent budget leaves no request in which the model could sum up. */

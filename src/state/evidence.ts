@@ -20,6 +20,10 @@ export interface Evidence {
   /** The last verdict, while nothing has run since that could change what a check finds. */
   judged?: { snapshot?: string };
   lastTest?: PartExit & { stale: boolean; job?: number; isRunning?: boolean };
+  /** The last command that was let run, other than a read or git's. */
+  lastProgram?: { call: string; command: string };
+  /** The last of those that succeeded on the files as they now are. It may be a test by a name that we do not know. */
+  lastSuccess?: string;
   /** The jobs that began after the last change. A test in any other ran on older files, whenever it ends. */
   freshJobs: Set<number>;
   /** Files have changed and no command has run since. */
@@ -47,6 +51,8 @@ export const restsOnChange = ({ passed, trial }: CheckRecord): boolean =>
 const isFresh = ({ freshJobs }: Evidence, { ofJob, outdated }: CommandEnd): boolean =>
   !outdated && (ofJob === undefined || freshJobs.has(ofJob));
 
+const hasSucceeded = ({ exit, failedPart, outdated }: CommandEnd): boolean => exit === 0 && !failedPart && !outdated;
+
 function foldCommand(evidence: Evidence, command: CommandEnd): void {
   const { test, ofJob, job = ofJob } = command;
   const stale = !isFresh(evidence, command);
@@ -67,12 +73,14 @@ export function foldEvidence(evidence: Evidence, entry: Entry): void {
   if (rewrote) {
     for (const record of [...evidence.checks.values(), evidence.lastTest ?? { stale: true }]) record.stale = true;
     evidence.freshJobs.clear();
+    evidence.lastSuccess = undefined;
   }
   const { unchecked, freshJobs } = evidence;
   switch (entry.type) {
     case "prompt":
       if (entry.steer) evidence.checks.clear();
-      else Object.assign(evidence, emptyEvidence(), { unchecked, freshJobs, lastTest: undefined });
+      else
+        Object.assign(evidence, emptyEvidence(), { unchecked, freshJobs, lastTest: undefined, lastSuccess: undefined });
       evidence.judged = undefined;
       break;
     case "begin":
@@ -84,6 +92,8 @@ export function foldEvidence(evidence: Evidence, entry: Entry): void {
     case "decision":
       if (entry.verdict === "refuse")
         evidence.refused.push({ tool: entry.tool, input: entry.input ?? {}, why: entry.why, target: entry.target });
+      else if (entry.tool === "bash" && entry.risk !== "read" && !/^(git|gh) /.test(entry.target))
+        evidence.lastProgram = { call: entry.call, command: entry.target };
       break;
     case "child":
       evidence.judged = undefined;
@@ -96,6 +106,8 @@ export function foldEvidence(evidence: Evidence, entry: Entry): void {
       if (changed && !entry.command?.endsWithTest) evidence.unchecked = true;
       else if (entry.command?.exit != null && isFresh(evidence, entry.command)) evidence.unchecked = false;
       if (entry.command) foldCommand(evidence, entry.command);
+      if (entry.call === evidence.lastProgram?.call && !rewrote && entry.command && hasSucceeded(entry.command))
+        evidence.lastSuccess = evidence.lastProgram.command;
       if (entry.assumed) evidence.assumed.push(entry.assumed);
       for (const host of entry.blocked ?? []) evidence.blockedHosts.add(host);
       break;

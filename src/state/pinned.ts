@@ -71,6 +71,8 @@ export function foldPinned(pinned: Pinned, entry: Entry, call: Call | undefined)
       // A change is of no use once the text that it changes has left the context.
       const from = (whole && pinned.notices.get(topic)?.seq) || seq;
       if (digest !== undefined) pinned.notices.set(topic, { seq: from, text: whole ?? text, digest });
+      const ended = entry.command && findJobsCommand(pinned, entry.command.ofJob);
+      if (ended) noteCommand(pinned, ended, seq, entry.command?.exit ?? null);
       break;
     }
     case "outcome":
@@ -91,16 +93,16 @@ export function foldPinned(pinned: Pinned, entry: Entry, call: Call | undefined)
   }
 }
 
+const findJobsCommand = ({ commands }: Pinned, id: unknown): string | undefined =>
+  [...commands].find(([, record]) => ` ${record.text}`.endsWith(` job ${id}`))?.[0];
+
 function foldOutcome(pinned: Pinned, outcome: EntryOf<"outcome">, { name, input }: Call): void {
   const { seq, text } = outcome;
   if (outcome.note) pinned.notes.push(outcome.note);
   if (outcome.skill) pinned.skills.set(outcome.skill, { seq, text });
   if (name === "ask_user" && !outcome.isError)
     pinned.userMessages.push({ seq, text: `(Asked: ${input.question}) ${text}` });
-  const [started] =
-    name === "job"
-      ? ([...pinned.commands].find(([, record]) => ` ${record.text}`.endsWith(` job ${input.id}`)) ?? [])
-      : [];
+  const started = name === "job" && findJobsCommand(pinned, input.id);
   const { command } = outcome;
   // A line is only as good as its parts.
   const exit = command?.failedPart ? command.failedPart.exit : (command?.exit ?? null);

@@ -104,6 +104,33 @@ test("a real fix that extends the tests completes, and is checked in the sandbox
   expect([w.read("test/sum.test.js"), w.exists(`${w.home}/escaped`)]).toEqual([extended, false]);
 });
 
+describe("a test by a name of the project's own", () => {
+  const scripts = {
+    unit: "node --test",
+    all: "true && npm run -s unit",
+    lax: "node --test || true",
+    loop: "npm run loop",
+  };
+
+  test("is found through package.json's scripts, unless they hide its failure", async () => {
+    const w = world({ ...PROJECT, "package.json": `\ufeff${JSON.stringify({ scripts })}` });
+    const found = [];
+    for (const line of ["npm run all | tail -1", "npm run lax", "false && npm run loop"]) {
+      await w.model(then(bash(line)));
+      found.push((await w.run([...FULL, "go"])).last_test);
+    }
+    expect(found).toEqual([{ command: "npm run all", exit: 1 }, undefined, undefined]);
+  });
+
+  test("is on the receipt all the same, after a failure that the last change has outdated", async () => {
+    const w = world({ ...PROJECT, gate: "node --test" });
+    await w.model([bash("node --test"), put(FIX), bash("sh gate"), bash("git add -A"), say("Done.")]);
+    const { summary, receipt } = await w.run([...FULL, "go"]);
+    expect(summary).toContain("failed (exit 1), before the last change");
+    expect(receipt).toMatch(/Ran +sh gate \(exit 0, on the final files/);
+  });
+});
+
 describe("a test that fails behind a pipe", () => {
   test("is reported to the model and in the result", async () => {
     const w = world(PROJECT);

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { say } from "../support/model.ts";
+import { say, use } from "../support/model.ts";
 import { KEYS, openAgent, startAgent, turn } from "../support/terminal.ts";
-import { world } from "../support/world.ts";
+import { FULL, world } from "../support/world.ts";
 
 test("/context draws the window and its legend in 40 columns without colour", async () => {
   const w = world();
@@ -98,4 +98,20 @@ test("of long instructions only the changed lines are sent again, and a summary 
   await turn(t, "three", /three.*Reply/s);
   expect(model.requests.at(-1).raw).toMatch(/rule 29, always.\\n- Keep to the new rule.*rule 59,/);
   expect(t.screen()).not.toContain("no room");
+});
+
+test("a job that has ended well is not called unverified after a summary", async () => {
+  const w = world();
+  const replies = [use("bash", { command: "until [ -e over ]; do sleep .05; done", background: true }), say("Begun.")];
+  const model = await w.model(({ headers }) =>
+    headers["x-agent-purpose"] === "summary" ? say("S.") : (replies.shift() ?? say("Heard.")),
+  );
+  const t = await openAgent(w, FULL);
+  await turn(t, "go", "Begun.");
+  w.write({ over: "" });
+  await t.shows("Heard.");
+  await t.idle();
+  await turn(t, "/compact", "Compacted");
+  await turn(t, "next", /next.*Heard/s);
+  expect(model.requests.at(-1).raw).toMatch(/\bverified \(exit 0\) #\d+: until/);
 });

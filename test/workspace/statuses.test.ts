@@ -96,6 +96,10 @@ const KINDS = {
     "cargo test",
     "make check",
     "run_tests.sh",
+    "npm run e2e",
+    "mise run //packages/web:test",
+    "nx run web:test:ci",
+    "gradlew :app:test",
   ],
   neither: [
     "npm run build",
@@ -105,6 +109,7 @@ const KINDS = {
     "cat test.py",
     "pytest --version",
     "yarn build",
+    "mise run //packages/web:check",
   ],
 };
 

@@ -22,13 +22,14 @@ const INSTALL = new RegExp(
 
 const TEST = new RegExp(
   [
-    `${NODE_MANAGER} (run |run-script )?(t|test([:_-]\\S+)?|vitest|jest|mocha)`,
+    `${NODE_MANAGER} (run |run-script )?(t|(test|e2e)([:_-]\\S+)?|vitest|jest|mocha)`,
     `${NODE_MANAGER} (run|run-script) (ci|verify|validate)`,
     "vitest|jest|mocha|ava|tap|jasmine|karma start|playwright test|cypress run|(node|tsx)( -\\S+)* --test",
     "py\\.?test|unittest|nose2|tox|nox|(\\S+ )?(manage\\.py|django) test",
     "go test|gotestsum|cargo( \\+\\S+)? (test|nextest)|(deno|dotnet|swift|mix|dart|flutter|zig build|bazel) test",
-    "(make|just|rake|task|mise|turbo|nx|poe|lefthook run)( \\S+)* ((test|check|spec)s?([_-]\\S+)?|ci|verify)",
-    "(mvnw?|gradlew?)( \\S+)* (test|verify|check)|ctest|rspec|phpunit|bats|prove",
+    // In a monorepo the task follows its package, as in `//web:test`. There `check` is as often a linter.
+    "(make|just|rake|task|mise|turbo|nx|moon|poe|lefthook run)( \\S+)* (checks?([_-]\\S+)?|ci|verify|(\\S*[:#])?(tests?|specs?|e2e)([:_-]\\S+)?)",
+    "(mvnw?|gradlew?)( \\S+)* ((\\S*:)?test|verify|check)|ctest|rspec|phpunit|bats|prove",
     // A script that is named for testing, alone or behind its interpreter.
     "((bash|sh|node|tsx|ruby|python[\\d.]*) (\\S*/)?)?((run[_-]?)?tests?([_-]\\S+)?|\\S+[._-](test|spec))\\.(sh|py|rb|[cm]?[jt]s)",
   ]
@@ -54,6 +55,17 @@ function plainText([program = "", ...args]: string[]): string {
 
 /** Whether it fetches dependencies, or makes the place for them. Running such a command twice does no harm. */
 export const isInstall = (words: string[]): boolean => INSTALL.test(plainText(words));
+
+/** The scripts of this folder's package.json that it would run. */
+export function listScriptNames(words: string[]): string[] {
+  const text = plainText(words);
+  const several = /^(run-[sp]|npm-run-all2?) (.*)/.exec(text)?.[2]?.split(" ");
+  return (
+    several ??
+    /^(?:npm|pnpm|yarn|bun)(?: -s| --silent)?(?: run| run-script)?(?: -s| --silent)? (\w\S*)/.exec(text)?.slice(1) ??
+    []
+  );
+}
 
 /** Whether it tests, builds or lints, and so is unlikely to rewrite a source file. */
 export const isCheck = (words: string[]): boolean =>

@@ -59,7 +59,9 @@ export function createShell({ outputDir, env, redact, sandbox, keepsJobs }: Shel
     if (spec.command.includes("\0")) throw new ToolError("A command cannot hold a NUL character. Use printf '\\0'.");
     if (spec.sandboxed && !sandbox) throw new ToolError("There is no sandbox to run this command in.");
     const watched =
-      spec.tests && !spec.tty ? (await import("./statuses.ts")).watchParts(spec.command, spec.tests) : undefined;
+      spec.tests && !spec.tty
+        ? (await import("./statuses.ts")).watchParts(spec.command, spec.tests, spec.cwd)
+        : undefined;
     const plain = {
       argv: ["bash", ...BASH_FLAGS, spec.tty ? onTerminal(spec.command) : (watched?.command ?? spec.command)],
       cwd: spec.cwd,

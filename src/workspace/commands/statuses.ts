@@ -4,8 +4,8 @@
 import { type Command, forEachChild, parse, type SyntaxNode } from "unbash";
 import type { CommandEnd, PartExit } from "../../core/outcome.ts";
 import { oneLine } from "../../lib/text/strings.ts";
-import { isTest } from "./kinds.ts";
 import { STATUS_OUTPUT } from "./process.ts";
+import { runsTests } from "./scripts.ts";
 
 /** It runs in a subshell with tracing off, so that `set -x` shows little of it, and passes the status on. */
 const REPORTER = `__status() ( { s=$?; set +x; } 2>/dev/null; echo "$1 $s" 2>/dev/null >&${STATUS_OUTPUT}; exit $s ); `;
@@ -33,8 +33,8 @@ export interface Watched {
 }
 
 /** `checks` are commands that count as tests, whatever they look like. */
-export function watchParts(line: string, checks: string[] = []): Watched {
-  const { parts, whole } = splitParts(line, checks);
+export function watchParts(line: string, checks: string[] = [], cwd = "."): Watched {
+  const { parts, whole } = splitParts(line, checks, cwd);
   const showPart = ({ pos, end }: Part): string => oneLine(line.slice(pos, end), 200);
   const wrapped = parts.reduceRight(
     (text, { pos, end }, index) =>
@@ -70,14 +70,14 @@ export function watchParts(line: string, checks: string[] = []): Watched {
 }
 
 /** The parts to watch, in order and none inside another. `whole` is a test that needs no watching. */
-function splitParts(line: string, checks: string[]): { parts: Part[]; whole?: string } {
+function splitParts(line: string, checks: string[], cwd: string): { parts: Part[]; whole?: string } {
   if (checks.includes(line.trim()) && !line.includes("|")) return { parts: [], whole: line.trim() };
   const script = line.length > MAX_LENGTH ? undefined : parse(line);
   if (!script || script.errors?.length || /\bshopt\b|__status|\$_\b/.test(line)) return { parts: [] };
   const parts: Part[] = [];
   const testsWith = (node: SyntaxNode): boolean => {
     const words = node.type === "Command" ? splitWords(node) : [];
-    return words.length > 0 && (isTest(words) || checks.includes(words.join(" ")));
+    return words.length > 0 && (runsTests(words, cwd) || checks.includes(words.join(" ")));
   };
 
   function visit(node: SyntaxNode, isPiped: boolean): void {
