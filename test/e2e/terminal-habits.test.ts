@@ -519,3 +519,17 @@ test("a ! command may be an alias of the user's, and a known program reads no st
   await turn(t, "!gret", "gret: command not found");
   expect(t.screen()).not.toContain("job control");
 });
+
+test("a command that takes no words is not run with some, and stays in the editor", async () => {
+  const t = await openAgent(world());
+  await t.submit("/clear the cache");
+  await t.shows(/\/clear takes nothing after its name.*\/clear the cache/s);
+});
+
+test("a hook that says much is shown from its fault", async () => {
+  const hook = { type: "command", command: "(seq 30; echo 'a.ts: error TS1'; seq 30) >&2; exit 2" };
+  const w = world();
+  w.write({ [`${w.home}/.claude/settings.json`]: { hooks: { PostToolUse: [{ matcher: "Write", hooks: [hook] }] } } });
+  await w.model([write("a.ts"), say("Done.")]);
+  expect((await w.agent(["run", ...FULL, "go"])).stderr).toMatch(/found fault.*29\s+30\s+a\.ts: error TS1/s);
+});

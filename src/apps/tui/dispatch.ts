@@ -57,6 +57,11 @@ export function createDispatcher({ conversation, pastes, context, ...hooks }: Di
       if (isAnswered) onTaken?.();
       return isAnswered;
     }
+    // Completion may have given another command than was meant, such as /clear.
+    if (intent.kind === "command" && intent.args && intent.command.run.length < 2) {
+      note("warning", `/${intent.command.name} takes nothing after its name, so it was not run.`);
+      return false;
+    }
     onTaken?.();
     if (/^# ?[^#\d\s].*$/.test(text)) note("accent", MEMORY_HINT);
     if (intent.kind === "shell") {

@@ -65,6 +65,10 @@ const NO_VIRTUAL_ENVIRONMENT: Sign = {
 
 const SOME_NETWORK = "only the allowed hosts can be reached, and only by programs that use HTTP_PROXY";
 
+/** A port is opened to the user by itself. */
+const OWN_SOCKET =
+  "If this job listens on a Unix socket in /tmp or $XDG_RUNTIME_DIR, only commands in the sandbox can reach it. For the user to, it needs sandbox: false.";
+
 const SIGNS: Sign[] = [
   READ_ONLY,
   NO_NETWORK,
@@ -90,7 +94,8 @@ const SIGNS: Sign[] = [
     cause: "in a task's worktree, git can change only the task's own branch, and no other branch, tag or stash",
   },
   {
-    likely: /ECONNREFUSED|connection refused|(cannot|could not|couldn't|failed to) connect|\.sock\b/i,
+    likely:
+      /ECONNREFUSED|connection refused|(cannot|could not|couldn't|failed to) connect|(connect|dial|no such|unable|fail|error|not found).{0,200}\.sock\b|\.sock\b.{0,80}(no such|not found|not exist|running)/i,
     silent: [
       [/\bcurl\b/, 7],
       [/\bwget\b/, 4],
@@ -108,7 +113,7 @@ const SIGNS: Sign[] = [
   {
     // An install that fails to set up husky's hooks has otherwise worked.
     sure: /^(?!.*\bhusky\b).*Device or resource busy/s,
-    likely: /EBUSY|could not write config file/,
+    likely: /EBUSY|^(?!.*\bhusky\b).*could not write config file/s,
     cause:
       "git's config, the agent's settings, secret files, denied paths and the folders above them cannot be replaced or moved",
   },
@@ -132,7 +137,7 @@ export function hintsFor(output: string, exit: number | null, circumstances: Hin
   if (signs.includes(READ_ONLY) && widened.length > 0) {
     causes.push(`deny rules match so many files that whole folders are read-only, such as ${widened[0]}`);
   }
-  if (causes.length === 0) return [];
+  if (causes.length === 0) return exit === null && /\.sock\b/.test(output) ? [OWN_SOCKET] : [];
   return [`${OPENING}${causes.join("; ")}.`];
 }
 

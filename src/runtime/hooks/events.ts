@@ -81,10 +81,15 @@ export async function runResultHooks(
   );
 }
 
+const FAULT = /\b(error|fail(ed|ure)?)\b|[×✗✖]/i;
+
 /** Otherwise the model would seem to change course for no reason. */
 function showObjection({ journal, redact }: Agent, what: string, reason: string): void {
   const lines = reason.split("\n").filter((line) => line.trim());
-  const shown = lines.slice(0, SHOWN_LINES).map((line) => oneLine(line, SHOWN_CHARACTERS));
+  // A task runner says much before the fault.
+  const fault = lines.findIndex((line) => FAULT.test(line));
+  const from = Math.max(0, Math.min(fault - 2, lines.length - SHOWN_LINES));
+  const shown = lines.slice(from, from + SHOWN_LINES).map((line) => oneLine(line, SHOWN_CHARACTERS));
   const rest = lines.length > SHOWN_LINES ? [`… and ${plural(lines.length - SHOWN_LINES, "more line")}`] : [];
   journal.emit({ type: "warning", text: `${redact(what)}: ${[...shown, ...rest].join("\n")}` });
 }

@@ -120,3 +120,13 @@ test("too many frozen files give way to their nearest folders, but never to the 
   });
   expect(fewFrozen("/w", many("/w/#/x"))).toEqual({ paths: many("/w/#/x"), widened: [] });
 });
+
+test.each([
+  ["Removing existing socket file /tmp/a.sock", null, /only commands in the sandbox can reach it/],
+  ["Removing existing socket file /tmp/a.sock\nunsupported OS", 1, /^$/],
+  ["error: no such file /run/a.sock", 1, /started outside it/],
+  ["> husky\nerror: could not write config file .git/config\ntsc failed", 2, /^$/],
+  ["error: could not write config file .git/config", 1, /git's config/],
+])("the hint for %j with exit %s", (output, exit, hint) => {
+  expect(hintsFor(output, exit, {}).join()).toMatch(hint);
+});

@@ -50,6 +50,6 @@ export interface Command {
   waits?: boolean;
   /** Set when its arguments are sent on as if typed, so that big pastes stay folded. */
   keepsPastes?: boolean;
-  /** May throw a `UsageError`. */
+  /** May throw a `UsageError`. One that does not declare `args` is not run with any. */
   run(context: CommandContext, args: string): void | Promise<void>;
 }
