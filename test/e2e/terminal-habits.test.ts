@@ -526,6 +526,12 @@ test("a command that takes no words is not run with some, and stays in the edito
   await t.shows(/\/clear takes nothing after its name.*\/clear the cache/s);
 });
 
+test("a built-in command shows what may follow its name", async () => {
+  const t = await openAgent(world());
+  t.press("/effort ");
+  await t.shows("/effort [level | save]");
+});
+
 test("a hook that says much is shown from its fault", async () => {
   const hook = { type: "command", command: "(seq 30; echo 'a.ts: error TS1'; seq 30) >&2; exit 2" };
   const w = world();

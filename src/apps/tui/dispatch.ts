@@ -58,7 +58,7 @@ export function createDispatcher({ conversation, pastes, context, ...hooks }: Di
       return isAnswered;
     }
     // Completion may have given another command than was meant, such as /clear.
-    if (intent.kind === "command" && intent.args && intent.command.run.length < 2) {
+    if (intent.kind === "command" && intent.args && !intent.command.argumentHint) {
       note("warning", `/${intent.command.name} takes nothing after its name, so it was not run.`);
       return false;
     }

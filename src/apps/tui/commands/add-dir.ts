@@ -5,6 +5,7 @@ import { mayRestartJobs } from "./jobs.ts";
 export const addDir: Command = {
   name: "add-dir",
   description: "Let another folder count as workspace",
+  argumentHint: "<folder>",
   waits: true,
   async run(context, name) {
     const { host, reopen, note } = context;

@@ -46,10 +46,12 @@ export interface CommandContext {
 export interface Command {
   name: string;
   description: string;
+  /** What may follow its name. Without this, nothing may. */
+  argumentHint?: string;
   /** Set when it changes files or the conversation, and so waits for the agent to finish. */
   waits?: boolean;
   /** Set when its arguments are sent on as if typed, so that big pastes stay folded. */
   keepsPastes?: boolean;
-  /** May throw a `UsageError`. One that does not declare `args` is not run with any. */
+  /** May throw a `UsageError`. */
   run(context: CommandContext, args: string): void | Promise<void>;
 }

@@ -16,6 +16,7 @@ export const context: Command = {
 export const compact: Command = {
   name: "compact",
   description: "Summarise the conversation, with any focus",
+  argumentHint: "[focus]",
   waits: true,
   async run({ session, note }, focus) {
     const compactions = (): number => session.history().filter(({ type }) => type === "compaction").length;
@@ -28,6 +29,7 @@ export const compact: Command = {
 export const btw: Command = {
   name: "btw",
   description: "Ask a side question, which stays out of the conversation",
+  argumentHint: "<question>",
   async run({ ask, host, show }, question) {
     if (!question) throw new UsageError("Put the question after it: /btw why that library?");
     const answer = await waitFor(ask, { title: "Asking on the side…" }, (signal) => host.askAside(question, signal));
@@ -72,6 +74,7 @@ function askForPart(
 export const retract: Command = {
   name: "retract",
   description: "Replace a wrong claim: claim => correction",
+  argumentHint: "[claim => correction]",
   waits: true,
   async run({ ask, session, note }, args) {
     const [, wrong, right] = /^(.*?)(?:=>(.*))?$/s.exec(args) ?? [];

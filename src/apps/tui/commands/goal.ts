@@ -4,6 +4,7 @@ import type { Command } from "./command.ts";
 export const goal: Command = {
   name: "goal",
   description: "Keep working until a condition holds",
+  argumentHint: "[condition | clear]",
   run({ session, note, sendPrompt, whenIdle, interrupt }, args) {
     const [current, wanted] = [session.overview().goal, readGoal(`/goal ${args}`)];
     if (wanted) return sendPrompt(`/goal ${wanted}`);

@@ -38,6 +38,7 @@ async function pickToStop({ ask, loops }: CommandContext): Promise<void> {
 export const loop: Command = {
   name: "loop",
   description: "Send a prompt again and again; alone, list or stop the loops",
+  argumentHint: "[interval] <prompt>",
   keepsPastes: true,
   async run(context, args) {
     const { loops, note } = context;

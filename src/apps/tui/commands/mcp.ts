@@ -45,6 +45,7 @@ function serverLines(server: ServerStatus, prompts: PromptCommand[], limit: numb
 export const mcp: Command = {
   name: "mcp",
   description: "Show the MCP servers and their tools",
+  argumentHint: "[server]",
   run({ host, note, show }, args) {
     const all = host.mcp().servers();
     if (!all.length) return note("accent", 'There are no MCP servers. Add one with "agent mcp add".');

@@ -91,6 +91,7 @@ async function manage({ ask, host, note }: CommandContext, memory: Memory): Prom
 export const memory: Command = {
   name: "memory",
   description: "Browse or search the memories, or: add <text>",
+  argumentHint: "[words | add text]",
   async run(context, args) {
     const memories = context.host.memories();
     const [, text] = /^add\s+(.*)$/s.exec(args) ?? [];

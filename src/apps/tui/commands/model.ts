@@ -29,6 +29,7 @@ const fromClaudeCode = (name: string): string => withoutWindowSuffix(name.replac
 export const model: Command = {
   name: "model",
   description: "Choose the model",
+  argumentHint: "[provider/id | save]",
   async run(context, args) {
     const { ask, host, session, note } = context;
     if (args === "save") return note("success", `New sessions start with ${await host.saveDefault("model")}.`);

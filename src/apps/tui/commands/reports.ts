@@ -21,6 +21,7 @@ export function describeDiff(changes: string, width: number): string[] {
 export const diff: Command = {
   name: "diff",
   description: "Show all that the agent has changed, or what is uncommitted",
+  argumentHint: "[uncommitted]",
   async run({ host, session, note, show }, args) {
     if (args && args !== "uncommitted") throw new UsageError("Use /diff or /diff uncommitted.");
     const changes = args ? host.redact(await host.diffUncommitted()) : await session.diff("written");
@@ -44,6 +45,7 @@ export const notes: Command = {
 export const skills: Command = {
   name: "skills",
   description: "List the skills, or those with given words",
+  argumentHint: "[words]",
   run({ host, note, show }, args) {
     const words = args.toLowerCase().split(/\s+/);
     const rows = host
@@ -102,9 +104,7 @@ export const status: Command = {
 export const permissions: Command = {
   name: "permissions",
   description: "Show the mode, the rules and the sandbox",
-  async run({ host, session, show, note }, args) {
-    if (args)
-      note("warning", `To add or remove a rule, edit ${host.home}/config.json or .claude/settings.json, then /reload.`);
+  async run({ host, session, show }) {
     const { allow, deny, noSandbox } = await session.permissions();
     const { mode } = session.overview();
     const rows: [string, string][] = [
@@ -113,6 +113,7 @@ export const permissions: Command = {
       ["Allow", allow.join("\n") || "no rules"],
       ["Ask", host.askRules().join("\n") || "no rules"],
       ["Deny", deny.join("\n") || "no rules"],
+      ["To change", `Edit ${host.home}/config.json or .claude/settings.json, then /reload`],
     ];
     show((width) => [style.bold("Permissions"), ...definitions(rows, width)]);
   },

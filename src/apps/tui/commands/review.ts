@@ -27,6 +27,7 @@ const describe = ({ path, line, severity, title, detail }: Finding, width: numbe
 export const review: Command = {
   name: "review",
   description: "Review the uncommitted change, or against a branch",
+  argumentHint: "[staged | branch | number]",
   waits: true,
   async run({ ask, host, session, note, show, setDraft, sendPrompt }, args) {
     const [, pull, focus] = /^(#?\d{1,6}|https:\/\/\S+\/pull\/\d+\S*)(?:\s+(.*))?$/s.exec(args) ?? [];

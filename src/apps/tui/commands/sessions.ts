@@ -63,6 +63,7 @@ export async function pickSession(
 export const resume: Command = {
   name: "resume",
   description: "Go on with an earlier session",
+  argumentHint: "[words]",
   waits: true,
   async run({ ask, host, session, switchTo }, args) {
     if (args === session.id) throw new UsageError("That is this session. /resume lists the others.");
@@ -90,6 +91,7 @@ const LONGEST_NAME = 80;
 export const rename: Command = {
   name: "rename",
   description: "Name this session, to find it by later",
+  argumentHint: "[name]",
   async run({ ask, session, note }, args) {
     const field = { hint: "A name", accept: (text: string) => text || undefined };
     const name = (args || (await ask({ title: "Name this session", field })))?.replace(/\s+/g, " ");
@@ -103,6 +105,7 @@ export const rename: Command = {
 export const branch: Command = {
   name: "branch",
   description: "Go on in a copy of this conversation, and keep the original",
+  argumentHint: "[name]",
   waits: true,
   async run({ host, session, switchTo, note }, args) {
     const first = session.history().find((entry) => entry.type === "prompt");
@@ -140,6 +143,7 @@ export const clear: Command = {
 export const undo: Command = {
   name: "undo",
   description: "Put back the files that the last prompt changed",
+  argumentHint: "[force] [git]",
   waits: true,
   async run({ session, note }, args) {
     const words = args

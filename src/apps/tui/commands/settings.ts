@@ -39,6 +39,7 @@ function confirmFull({ ask }: CommandContext): Promise<boolean | undefined> {
 export const mode: Command = {
   name: "mode",
   description: "Choose how much the agent may do unasked",
+  argumentHint: "[name]",
   async run(context, args) {
     const chosen = args ? MODES.find((name) => name === args) : await pickMode(context);
     if (args && !chosen) throw new UsageError(`There is no mode "${args}". Choose from ${MODES.join(", ")}.`);
@@ -51,6 +52,7 @@ export const mode: Command = {
 export const plan: Command = {
   name: "plan",
   description: "Go to plan mode, and send any words after it",
+  argumentHint: "[prompt]",
   async run(context, args) {
     await mode.run(context, "plan");
     if (args) context.sendPrompt(args);
@@ -60,6 +62,7 @@ export const plan: Command = {
 export const effort: Command = {
   name: "effort",
   description: "Choose how hard the model thinks",
+  argumentHint: "[level | save]",
   async run({ ask, host, session, note }, args) {
     if (args === "save") return note("success", `New sessions start with effort ${await host.saveDefault("effort")}.`);
     const { effort: current } = session.overview();
@@ -87,6 +90,7 @@ const STRATEGY_MEANINGS: Record<Strategy, string> = {
 export const strategy: Command = {
   name: "strategy",
   description: "Choose how the work is planned",
+  argumentHint: "[name]",
   async run({ ask, session, note }, args) {
     const choices = STRATEGIES.map((name) => ({ label: name, detail: STRATEGY_MEANINGS[name], value: name }));
     const initial = STRATEGIES.indexOf(session.overview().strategy);

@@ -21,6 +21,7 @@ const listCodeBlocks = (markdown: string): string[] =>
 export const copy: Command = {
   name: "copy",
   description: "Copy the last answer, or with 2 the one before",
+  argumentHint: "[n]",
   async run({ session, note, copy, ask }, args) {
     if (args && !/^[1-9]\d*$/.test(args)) throw new UsageError("Use /copy, or /copy 2 for the answer before the last.");
     const answers = listAnswers(session.history());
@@ -41,6 +42,7 @@ export const copy: Command = {
 export const exportConversation: Command = {
   name: "export",
   description: "Write the conversation to a Markdown file",
+  argumentHint: "[file]",
   run({ host, session, note }, args) {
     const entries = session.history();
     if (!entries.some(({ type }) => type === "prompt")) throw new UsageError("There is nothing to export yet.");

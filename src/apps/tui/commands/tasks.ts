@@ -32,6 +32,7 @@ export const noteOnTask = (task: TaskSummary, width: number, before: string, aft
 export const task: Command = {
   name: "task",
   description: "Hand a prompt to a task in the background",
+  argumentHint: "<prompt>",
   async run({ host, note, tasks }, prompt) {
     if (!prompt) throw new UsageError("Say what to do, as in: /task fix the failing test");
     // So that a task which ends at once is still news.
