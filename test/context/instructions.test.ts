@@ -77,7 +77,7 @@ test("the user's own file may be a link to anywhere", () => {
 });
 
 test.each([
-  ["many lines", "规则 ten\n".repeat(20_000), 5958],
+  ["many lines", "规则 ten\n".repeat(20_000), 11_916],
   ["one line", "规".repeat(50_000), 1],
 ])("a long file of %s says where the rest is", (_name, content, line) => {
   const { workspace } = place({ "project/AGENTS.md": content });
@@ -85,7 +85,14 @@ test.each([
   const [kept, rest] = text.split("\n[");
   expect(content.startsWith(kept)).toBe(true);
   expect(rest).toContain(`left out. Read ${workspace}/AGENTS.md from line ${line} `);
-  expect(warning).toContain("64 KB");
+  expect(warning).toContain("128 KB");
+});
+
+test("a file of 100 KB is loaded whole", () => {
+  const content = "a rule ok\n".repeat(10_000);
+  const { workspace } = place({ "project/AGENTS.md": content });
+  const [{ text, warning }] = startingInstructions(workspace, workspace);
+  expect([text.trim(), warning]).toEqual([content.trim(), undefined]);
 });
 
 test("a file that Notepad named is not read, and a warning says so", () => {

@@ -7,7 +7,7 @@ import { decodeDocument } from "../../lib/text/decode.ts";
 import type { Locations } from "../home.ts";
 import { readStart } from "../regular-file.ts";
 
-export const MAX_INSTRUCTION_BYTES = 64 * 1024;
+export const MAX_INSTRUCTION_BYTES = 128 * 1024;
 
 const FENCE = /^[\s>]*(`{3,}|~{3,})/;
 const MENTION = /(?<=^|[\s(*])@((?:\\ |[^\s`])+)/g;
