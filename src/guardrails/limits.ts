@@ -17,7 +17,8 @@ export function describeLimits(policy: Policy): string {
   const hosts = [
     ...new Set([...(registriesAreOpen(policy) ? ["package registries"] : []), ...sandbox.hosts, ...granted]),
   ];
-  const writable = ["the workspace", "/tmp", "package caches", ...sandbox.writable].join(", ");
+  const tmp = process.platform === "darwin" ? "$TMPDIR" : "/tmp";
+  const writable = ["the workspace", tmp, "package caches", ...sandbox.writable].join(", ");
   const reach = `reach ${hosts.length > 0 ? `${firstFew(hosts, MAX_HOSTS)} and ` : ""}their own localhost`;
   const more = unattended ? nobody : " The user is asked about other hosts, and about sandbox: false.";
   return `${added}Sandbox: commands can write ${writable}, and ${reach}.${more}`;

@@ -93,6 +93,16 @@ describe("secrets", () => {
     expect(model.requests[2].result.text).toContain("holds a redaction marker");
   });
 
+  test("a build or test that passes without the hidden .env says so, once each", async (context) => {
+    needs(context, "bwrap");
+    const w = world({ ".env": "PROJECT=wrong\n", "build.sh": "true", "test.sh": "true" });
+    const commands = ["ls", "sh test.sh", "sh build.sh", "sh build.sh again"];
+    const model = await w.model([...commands.map((command) => bash(command)), say("ok")]);
+    await w.run(["--mode", "auto", "go"]);
+    const told = model.requests.slice(1).map(({ result }) => result.text.includes(".env reads as empty"));
+    expect(told).toEqual([false, true, true, false]);
+  });
+
   test("commands read a mode's env file only as it was committed, and with no secret in it", async (context) => {
     needs(context, "bwrap");
     const files = [

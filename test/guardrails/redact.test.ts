@@ -163,3 +163,15 @@ test.each(["eyJ", "eyJ-", "eyJaaaaaaaaa.", "sk-", "://a:", "a", " ", `${BEGIN}\n
     expect(redact(text)).toContain("!");
   },
 );
+
+test.each(["CHANGE_ME", "change-me-in-production", "<your token here>", "REPLACE_WITH_API_KEY", "placeholder"])(
+  "the placeholder %s is no secret",
+  (value) => {
+    const text = `API_TOKEN=${value}\nif (id === "${value}") stop();`;
+    expect(createRedactor({ API_TOKEN: value })(text)).toBe(text);
+  },
+);
+
+test.each(["change-me-4f9a1c77e2", "changes-horse-battery", "yourfavouritehorse"])("%s is a secret", (value) => {
+  expect(createRedactor({ API_TOKEN: value })(`is ${value}`)).toBe("is [redacted:API_TOKEN]");
+});

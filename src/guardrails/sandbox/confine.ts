@@ -5,7 +5,6 @@ import { shownPath } from "../../lib/paths.ts";
 import { firstFew } from "../../lib/text/format.ts";
 import type { Launch } from "../../workspace/commands/process.ts";
 import type { Confined, Sandbox } from "../../workspace/commands/sandbox.ts";
-import { isForMode } from "../secrets/committed.ts";
 import type { Backend, CommandProfile } from "./backend.ts";
 import { mendBranchConfig } from "./branch-config.ts";
 import {
@@ -36,6 +35,7 @@ export type Opened = Pick<Sandbox, "confine" | "close"> & Pick<CheckoutWatcher, 
 /** Each one costs a few mounts a command. */
 const MAX_NESTED_REPOSITORIES = 32;
 
+/** Loose, since a wrong guess costs only a note. */
 const BUILDS_OR_TESTS = /\b(build|(py|vi)?test|jest|rspec)\b/;
 
 export async function openSandbox(options: SandboxOptions, backend: Backend): Promise<Opened> {
@@ -54,19 +54,21 @@ export async function openSandbox(options: SandboxOptions, backend: Backend): Pr
   /** A command may have failed for want of something that the user, or a command outside, has since put in a cache. */
   let hasFailed = false;
 
-  /** The commands that name one are each told once, and all the others once together. */
+  /** The commands that name one are each told once, and the others once for each kind. */
   const told = new Set<string>();
 
   /** A server or a build goes on without its variables, and a test fails for what seems another reason. */
-  function describeEnvFiles(hidden: string[], command: string): string[] {
+  function describeEnvFiles(hidden: string[], command: string, isJob: boolean): string[] {
+    const kind = isJob ? "job" : BUILDS_OR_TESTS.exec(command)?.[0];
+    if (!kind) return [];
     const names = hidden
       .filter((name) => /\/\.env[^/]*$/i.test(name))
       .map((name) => shownPath(options.workspace, name));
-    const key = names.some((name) => command.includes(name)) ? command : "";
+    const key = names.some((name) => command.includes(name)) ? command : kind;
     if (told.has(key) || names.length === 0) return [];
     told.add(key);
     return [
-      `In the sandbox ${firstFew(names, 3)} reads as empty. If this program needs those variables, tell the user: it then has to run with sandbox: false, or they can allow read(${names[0]}).`,
+      `In the sandbox ${firstFew(names, 3)} reads as empty, so this may go otherwise for the user. If it needs those variables, tell the user: it then has to run with sandbox: false, or they can allow read(${names[0]}).`,
     ];
   }
 
@@ -140,10 +142,7 @@ export async function openSandbox(options: SandboxOptions, backend: Backend): Pr
         return [
           ...notes.splice(0),
           ...undone,
-          ...describeEnvFiles(
-            exit === null ? hidden : BUILDS_OR_TESTS.test(command) ? hidden.filter(isForMode) : [],
-            command,
-          ),
+          ...describeEnvFiles(hidden, command, exit === null),
           ...(exit === null ? [] : describeHiddenEdits(git, options.workspace, command, hidden)),
           ...redirected,
           ...(explained.length > 0 ? explained : hintsFor(output, exit, circumstances)),

@@ -8,7 +8,7 @@ import { createRedactor } from "./redact.ts";
 
 const MAX_BYTES = 8 * 1024;
 
-export const isForMode = (file: string): boolean =>
+const isForMode = (file: string): boolean =>
   /\/\.env\.(test|testing|ci|dev|development|staging|prod|production)$/i.test(file);
 
 /**

@@ -34,7 +34,7 @@ const MIN_LENGTH = 8;
 const secretVariables = (env: NodeJS.ProcessEnv): Secret[] =>
   Object.entries(env)
     .map(([label, value = ""]) => ({ label, value: value.trim() }))
-    .filter(({ label, value }) => isSecretName(label) && !isPath(value));
+    .filter(({ label, value }) => isSecretName(label) && !isPath(value) && !PLACEHOLDER.test(value));
 
 const isDistinct = (value: string): boolean =>
   value.length >= MIN_LENGTH && !TRIVIAL.some((pattern) => pattern.test(value));
@@ -83,6 +83,10 @@ const isSecretName = (name: string): boolean => SECRET_NAME.test(name) && !DESCR
 /** One base64 key in 64 starts with a slash too. */
 const isPath = (value: string): boolean =>
   /^(?:~|\.{1,2})?\//.test(value) && !/^(?=.*\d)(?=.*[A-Z])[A-Za-z\d+/]{32,}=*$/.test(value);
+
+/** What a template puts where the secret is to go. Code often looks for it by name. */
+const PLACEHOLDER =
+  /^[<_]*(?:(?:change|replace)[_ -](?:me|this|with)|(?:(?:insert|put|enter|add)[_ -])?your|placeholder)(?:[_ -][a-z]{1,14}){0,6}[>_]*$/i;
 
 /** Values that ordinary text is full of: a word, a number, a stand-in. */
 const TRIVIAL = [
