@@ -186,7 +186,10 @@ async function partConcerns(part: CommandPart, setting: Setting): Promise<Concer
   const mustLeave = part.hazards.some(({ needs }) => needs);
   const tool = leaving && !mustLeave ? UNSANDBOXED : "bash";
   // What a person allows inside, they will want to allow outside in the same words.
-  const pattern = (tool === UNSANDBOXED && matching.find((rule) => !isBroad(rule))?.pattern) || part.rule;
+  const pattern =
+    (tool === UNSANDBOXED && matching.find((rule) => !isBroad(rule))?.pattern) ||
+    (policy.inTerminal && confinement === "sandbox" && part.wideRule) ||
+    part.rule;
   const own = {
     allowedBy: matching.find((rule) => tool === "bash" || rule.tool === tool),
     suggestion: pattern ? { tool, pattern } : undefined,

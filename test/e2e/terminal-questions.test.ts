@@ -110,3 +110,17 @@ test("a question with several answers takes ticks or numbers", async () => {
     "The user answered: Ship\nTest",
   ]);
 });
+
+test("one always covers a script with other arguments, but a paused run offers only the exact command", async (context) => {
+  needs(context, "bwrap");
+  const w = world({ "make.js": "require('fs').writeFileSync(process.argv[2], '')" });
+  await w.model([bash("node make.js a")]);
+  expect((await w.run(["go"], 3)).pending).toMatchObject([{ rules: ["bash(node make.js a)"] }]);
+
+  await w.model([bash("node make.js a"), bash("node make.js b"), say("Both made.")]);
+  const t = await openAgent(w);
+  await t.submit("go");
+  await t.answer("bash(node make.js *)", "a");
+  await t.shows("Both made.");
+  expect([w.exists("a"), w.exists("b")]).toEqual([true, true]);
+});

@@ -437,6 +437,29 @@ describe("text, and the rule to offer", () => {
   `)("%s", (command, text, rule) => {
     expect(partsOf(command).map((part) => [part.text, part.rule ?? ""])).toEqual([[text, rule]]);
   });
+
+  test.each(pairs`
+    openspec status --change "$name" --json ⇒ openspec status *
+    CI=1 npx @scope/tool lint a.ts ⇒ npx @scope/tool lint *
+    node scripts/seed.js 10 ⇒ node scripts/seed.js *
+    uv run python manage.py migrate ⇒ uv run python manage.py *
+    go run ./cmd/api -v ⇒ go run ./cmd/api *
+    cargo run -- --help ⇒ cargo run *
+    ./scripts/check.sh --fast ⇒ ./scripts/check.sh *
+    node -e 1 ⇒
+    openspec "$verb" ⇒
+    openspec --json status ⇒
+    direnv exec . make ⇒
+    PATH=. openspec status ⇒
+    npx -y tool lint ⇒
+    rm build ⇒
+    git reset HEAD ⇒
+    cargo xtask lint ⇒
+    docker ps ⇒
+    make lint ⇒
+  `)("in the sandbox, %s", (command, rule) => {
+    expect(partsOf(command).map((part) => part.wideRule ?? "")).toEqual([rule]);
+  });
 });
 
 test.each([

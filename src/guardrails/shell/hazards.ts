@@ -33,6 +33,8 @@ const PUBLISHING = byName<string[]>({
   gem: splitWords("push yank"),
 });
 
+export const mayPublish = (name: string): boolean => PUBLISHING.has(name);
+
 export function findHazards({ name, args }: Invocation): Hazard[] {
   const always = ALWAYS.get(name.startsWith("mkfs.") ? "mkfs" : name);
   if (always) return [always];

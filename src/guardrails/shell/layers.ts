@@ -4,7 +4,7 @@ import { BUILTINS } from "./builtins.ts";
 import type { Arg, CommandEffects, Program, Setting } from "./effects.ts";
 import { find } from "./find.ts";
 import { git } from "./git.ts";
-import { findHazards } from "./hazards.ts";
+import { findHazards, mayPublish } from "./hazards.ts";
 import { NETWORK_PROGRAMS } from "./network.ts";
 import { mentions } from "./place.ts";
 import { READERS } from "./readers.ts";
@@ -33,6 +33,9 @@ const PROGRAMS = new Map<string, Program>([
   ["find", find],
   ["git", git],
 ]);
+
+/** Whether its arguments can change how it is judged. */
+export const isKnownProgram = (name: string): boolean => PROGRAMS.has(name) || mayPublish(name);
 
 const SYSTEM_PROGRAM = /^(\/usr(\/local)?|\/opt\/homebrew)?\/s?bin\/[^/]+$/;
 

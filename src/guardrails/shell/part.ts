@@ -3,7 +3,7 @@ import { type Arg, allKnown, literal, UNSEEN } from "./effects.ts";
 import type { Layer } from "./layers.ts";
 import { findUses, pathUses } from "./place.ts";
 import type { Redirected } from "./redirects.ts";
-import { exactRule, ruleForJob } from "./rule.ts";
+import { exactRule, ruleForJob, ruleForTool } from "./rule.ts";
 import type { CommandPart, Hazard, Use, WorkingFolders } from "./types.ts";
 
 const BLIND_DELETION: Hazard = {
@@ -28,7 +28,9 @@ export function toPart(layers: Layer[], place: WorkingFolders, redirected?: Redi
   const text = asWritten(words);
   const isClear = allEffects.every((effects) => !effects.opaque);
   const isPlain = isClear && layers.every((layer) => allKnown(layer.words));
-  const rule = (isClear && ruleForJob(words, hazards)) || (isPlain && exactRule(text, hazards));
+  const jobRule = isClear && ruleForJob(words, hazards);
+  const rule = jobRule || (isPlain && exactRule(text, hazards));
+  const wideRule = isClear && !jobRule && hazards.length === 0 && ruleForTool(words);
   const isSeen = uses.every((use) => use.path) && hazards.length === 0;
   const readOnly = isSeen && allEffects.every((effects) => effects.readOnly);
   return {
@@ -43,6 +45,7 @@ export function toPart(layers: Layer[], place: WorkingFolders, redirected?: Redi
     ...(!place.lost && { folders: place.folders }),
     webHosts: redirected?.hazards.length ? undefined : allEffects.at(-1)?.webHosts,
     ...(rule && { rule }),
+    ...(wideRule && { wideRule }),
   };
 }
 

@@ -1,4 +1,6 @@
+import path from "node:path";
 import { type Arg, splitWords } from "./effects.ts";
+import { isKnownProgram } from "./layers.ts";
 import type { Hazard } from "./types.ts";
 
 /** Commands that stay the same job whatever follows. `_` stands for a name, such as a script's. */
@@ -45,6 +47,26 @@ export function ruleForJob(words: Arg[], hazards: Hazard[]): string | undefined 
   const rows = hazards.length === 0 ? OPEN_ENDED : isOnline ? OPEN_ENDED_ONLINE : [];
   const row = rows.find((steps) => steps.every((choices, index) => fits(choices, values[index] ?? "")));
   return row && `${values.slice(0, row.length).join(" ")} *`;
+}
+
+const RUNNER = /^(npx|bunx|(npm|pnpm|yarn) exec|(uv|poetry|pdm|pipenv) run|bundle exec) /;
+const RUNS_PROJECT = /^((node|tsx|bun|python[\d.]*|ruby|go run) [\w.][\w./-]*[./][\w-]+|cargo run)(?= |$)/;
+const SUBCOMMAND = /^(?!(run|exec|eval|shell|x)$)[a-z][a-z\d:-]*$/;
+
+/** The pattern for a script, or for a subcommand of a tool that the analysis does not know, with any arguments. */
+export function ruleForTool(words: Arg[]): string | undefined {
+  // A word that is computed or needs quotes ends what a rule can name.
+  const text = words
+    .map(({ known, written = "" }) => (known && /^[\w@./:-]+$/.test(written) ? written : "?"))
+    .join(" ");
+  const [runner = ""] = RUNNER.exec(text) ?? [];
+  const rest = text.slice(runner.length);
+  const [program = "", next = ""] = rest.split(" ");
+  const isTool = /^[\w@.]/.test(program) && !isKnownProgram(path.basename(program));
+  const named =
+    RUNS_PROJECT.exec(rest)?.[0] ??
+    (isTool && (SUBCOMMAND.test(next) ? `${program} ${next}` : program.endsWith(".sh") && program));
+  return named ? `${runner}${named} *` : undefined;
 }
 
 /** The pattern for just this command, if its text says all that it does. */

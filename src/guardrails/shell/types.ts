@@ -47,6 +47,8 @@ export interface CommandPart {
   webHosts?: string[];
   /** A narrow pattern to offer for "always allow". Absent when none is safe. */
   rule?: string;
+  /** A wider one, which is safe to offer only for the sandbox, since nothing is known of the other arguments. */
+  wideRule?: string;
 }
 
 export interface Analysis {
