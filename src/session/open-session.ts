@@ -19,6 +19,8 @@ export interface OpenSession extends Session {
   reloadSkills(): Promise<void>;
   /** Holds for this session, as the setting of that name does. */
   askInPlanMode(): void;
+  /** Saves an allow rule for this project, as an "always" does. */
+  allowAlways(rule: string): Promise<void>;
   listRunningJobs(): JobSpec[];
   /** Starts another session's job here, as it was started there. */
   restartJob(spec: JobSpec): Promise<void>;

@@ -5,10 +5,8 @@ import { discoverExtensions } from "../context/extensions.ts";
 import type { Environment } from "../core/environment.ts";
 import { UsageError } from "../core/errors.ts";
 import type { Flags, Options } from "../core/options.ts";
-import { FILE_COMMANDS } from "../core/permissions.ts";
 import type { Tool } from "../core/tool.ts";
-import type { Policy } from "../guardrails/policy.ts";
-import { ruleText, whyNeverMatches, wildcard } from "../guardrails/rules.ts";
+import { findUnknownRules } from "../guardrails/unknown-rules.ts";
 import { realPath } from "../lib/paths.ts";
 import { isReplay, warnIfUnknown } from "../model/catalogue.ts";
 import { runCloseHooks } from "../runtime/hooks/events.ts";
@@ -152,17 +150,6 @@ export function findStoredSession(
 ): string | undefined {
   if (typeof resume === "string") return findSession(environment.agentHome, resume);
   return latest ? latestSession(environment.agentHome, findProjectPaths(cwd, environment.home).workspace) : undefined;
-}
-
-/** A slip in a rule would leave the user believing in one that never applies. */
-function findUnknownRules(tools: readonly Tool[], { allow, ask = [], deny, workspace, environment }: Policy): string[] {
-  const names = [...tools.map(({ name }) => name), "unsandboxed", "host", "registries", FILE_COMMANDS, "web_search"];
-  return [...allow, ...ask, ...deny].flatMap((rule) => {
-    if (!rule.tool.startsWith("mcp__") && !names.some((name) => wildcard(rule.tool, name)))
-      return `The rule ${ruleText(rule)} names no tool, so it never applies. Check its spelling.`;
-    const why = whyNeverMatches(rule, allow.includes(rule) ? "allow" : "deny", { workspace, home: environment.home });
-    return why ? `The rule ${ruleText(rule)} matches nothing. ${why}` : [];
-  });
 }
 
 function letGo(journal: Journal): void {

@@ -1,3 +1,5 @@
+import { parseRule } from "../config/settings/rule.ts";
+import { saveAllowRules } from "../config/settings/saved-rules.ts";
 import { contextUse } from "../context/breakdown.ts";
 import { retract } from "../context/retract.ts";
 import { contextTokens, prefixTokens } from "../context/window.ts";
@@ -6,6 +8,7 @@ import { UsageError } from "../core/errors.ts";
 import type { Options } from "../core/options.ts";
 import { judgeWithAskRules } from "../guardrails/ask-rules.ts";
 import { ruleText } from "../guardrails/rules.ts";
+import { findUnknownRules } from "../guardrails/unknown-rules.ts";
 import { isReplay } from "../model/catalogue.ts";
 import { chooseStrategy } from "../planning/strategy.ts";
 import type { Agent, Run } from "../runtime/agent.ts";
@@ -231,6 +234,13 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
     },
     setMode: (mode) => change({ mode }),
     askInPlanMode: () => change({ askInPlanMode: true }),
+    async allowAlways(rule) {
+      const policy = { ...agent.guard.policy(), allow: [parseRule(rule)], ask: [], deny: [] };
+      const [slip] = findUnknownRules(agent.tools.builtIn, policy);
+      if (slip) throw new UsageError(`${slip} A rule for a command looks like bash(npm test *).`);
+      await saveAllowRules({ ...policy.environment, agentHome: policy.agentHome }, journal.options.workspace, [rule]);
+      await agent.guard.readNewRules();
+    },
     setStrategy: (strategy) => change({ strategy, candidates: undefined }),
     async setModel(name) {
       restoreModel(journal);

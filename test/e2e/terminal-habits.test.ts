@@ -526,6 +526,19 @@ test("a command that takes no words is not run with some, and stays in the edito
   await t.shows(/\/clear takes nothing after its name.*\/clear the cache/s);
 });
 
+test("/permissions allow saves a rule that holds at once, and refuses one that would never apply", async () => {
+  const w = world();
+  await w.model([bash("touch made"), say("Made.")]);
+  const t = await openAgent(w);
+  await turn(t, "/permissions allow touch", "names no tool");
+  await turn(t, "/permissions deny bash", "Use /permissions allow <rule>");
+  await turn(t, "/permissions allow Bash(touch:*)", "Always allowed in this project");
+  await turn(t, "/permissions", "bash(touch *)");
+  await turn(t, "go", "Made.");
+  expect(w.exists("made")).toBe(true);
+  expect(await w.json(["permissions", "check", "touch more"])).toMatchObject({ verdict: "run" });
+});
+
 test("a built-in command shows what may follow its name", async () => {
   const t = await openAgent(world());
   t.press("/effort ");

@@ -266,6 +266,7 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
     subAgents: () => opened().subAgents(),
     notifyIdle: () => opened().notifyIdle(),
     askAside: (question, signal) => opened().askAside(question, signal),
+    allowAlways: (rule) => opened().allowAlways(rule),
     askRules: () => opened().settings.ask,
     statusCommand() {
       const { statusLine } = opened().settings;

@@ -86,6 +86,8 @@ export interface Host {
   init(): Promise<string>;
   /** The rows of `agent doctor`. */
   doctor(): Promise<[name: string, text: string][]>;
+  /** Saves an allow rule for this project, as an "always" does. */
+  allowAlways(rule: string): Promise<void>;
   /** The rules that always ask. */
   askRules(): string[];
   statusCommand(): StatusCommand | undefined;

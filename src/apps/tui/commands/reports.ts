@@ -103,8 +103,16 @@ export const status: Command = {
 
 export const permissions: Command = {
   name: "permissions",
-  description: "Show the mode, the rules and the sandbox",
-  async run({ host, session, show }) {
+  description: "Show the mode, the rules and the sandbox, or add a rule",
+  argumentHint: "[allow rule]",
+  async run({ host, session, show, note }, args) {
+    const byHand = `edit ${host.home}/config.json or .claude/settings.json, then /reload`;
+    if (args) {
+      const rule = /^allow\s+(.+)/is.exec(args)?.[1];
+      if (!rule) throw new UsageError(`Use /permissions allow <rule>. For any other change, ${byHand}.`);
+      await host.allowAlways(rule);
+      return note("success", `Always allowed in this project: ${rule}`);
+    }
     const { allow, deny, noSandbox } = await session.permissions();
     const { mode } = session.overview();
     const rows: [string, string][] = [
@@ -113,7 +121,7 @@ export const permissions: Command = {
       ["Allow", allow.join("\n") || "no rules"],
       ["Ask", host.askRules().join("\n") || "no rules"],
       ["Deny", deny.join("\n") || "no rules"],
-      ["To change", `Edit ${host.home}/config.json or .claude/settings.json, then /reload`],
+      ["To change", `/permissions allow <rule>, or ${byHand}`],
     ];
     show((width) => [style.bold("Permissions"), ...definitions(rows, width)]);
   },
