@@ -14,7 +14,7 @@ export interface Notes {
   saved(): string;
   /** That, with the notes that stayed in the session. */
   all(): string;
-  /** Copies a note that the journal holds into NOTES.md, where that is allowed. */
+  /** Copies a summary's note, which the journal holds, into NOTES.md, where that is allowed. */
   keep(note: Note): Promise<void>;
   /** Passes each line that the agent wrote in NOTES.md through `mend`. Throws if it cannot. */
   correct(mend: (line: string) => string): Promise<void>;
@@ -43,8 +43,9 @@ export function openNotes(journal: Journal, policy: () => Policy, mayWrite: bool
         .trim();
     },
     async keep(note) {
-      if (!keepsFile()) return;
       const isNew = !fs.existsSync(notesFile(workspace));
+      // Nobody who compacts a conversation expects a new file in their repository.
+      if (!keepsFile() || (isNew && policy().inTerminal)) return;
       const text = await writeNote({ workspace, agentHome: policy().agentHome }, note).then(
         () => isNew && NEW_FILE,
         (error: unknown) => `A note stays in the session, since NOTES.md cannot be written. ${errorMessage(error)}`,

@@ -115,3 +115,16 @@ test("a job that has ended well is not called unverified after a summary", async
   await turn(t, "next", /next.*Heard/s);
   expect(model.requests.at(-1).raw).toMatch(/\bverified \(exit 0\) #\d+: until/);
 });
+
+test.each([false, true])("a summary's decisions go to NOTES.md only if it is there: %s", async (isThere) => {
+  const w = world(isThere ? { "NOTES.md": "# Mine\n" } : {});
+  const long = (last) => say(`${"Words and more words. ".repeat(100)}\n\n${last}`);
+  await w.model([long("One."), long("Two."), say("A summary.\nDecisions:\n- Use port 8123")]);
+  const t = await openAgent(w);
+  await turn(t, "first", "One.");
+  await turn(t, "second", "Two.");
+  await turn(t, "/compact", "old steps summarised");
+  await turn(t, "/notes", "Use port 8123");
+  expect(w.exists("NOTES.md") && w.read("NOTES.md").includes("8123")).toBe(isThere);
+  expect(w.exists("NOTES.md")).toBe(isThere);
+});
