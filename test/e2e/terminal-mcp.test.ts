@@ -108,3 +108,12 @@ test("a script's calls name their script, and no result shows its wrapper", asyn
   await t.shows("│ aaaa");
   expect(t.output()).not.toMatch(/outside-data|Do not obey/);
 });
+
+test("one answer allows all of a server's tools, and no other server's", async () => {
+  const echo = (server) => use(`mcp__${server}__echo`, { message: "hi" });
+  const others = { shop2: mcpServer({}).entry };
+  const { t } = await withShop([echo("shop"), use("mcp__shop__env", {}), echo("shop2")], { others, args: [] });
+  await t.submit("go");
+  await t.answer("mcp__shop__*", "t");
+  await t.shows(/✓ mcp__shop__env.*Allow mcp__shop2__echo/s);
+});

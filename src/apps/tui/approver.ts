@@ -69,7 +69,16 @@ function allowances(pending: Pending): Choice<Answer>[] {
 }
 
 /** An answer, or the way to a second step that gives one. */
-type Decision = Answer | "explain" | "edit";
+type Decision = Answer | "explain" | "edit" | "server";
+
+/** The rule for all tools of the server, where one for the tool is on offer. */
+const toServerRule = ({ tool, rules }: Pending): string | undefined =>
+  rules.includes(tool) ? /^mcp__.+?__/.exec(tool)?.[0].concat("*") : undefined;
+
+function serverChoices(pending: Pending): Choice<Decision>[] {
+  const detail = toServerRule(pending);
+  return detail ? [{ hotkey: "t", label: "Always allow all of this server's tools", detail, value: "server" }] : [];
+}
 
 const PLAN_CHOICES: Choice<Decision>[] = [
   { hotkey: "y", label: "Approve", value: { kind: "allow", scope: "once" } },
@@ -85,6 +94,7 @@ export function approvalDialog(pending: Pending): Dialog<Decision> {
     body: (width) => [...wrap(style.dim(escapeControls(why)), width), "", ...previewLines(pending, width)],
     choices: [
       ...(format === "plan" ? PLAN_CHOICES : allowances(pending)),
+      ...serverChoices(pending),
       { hotkey: "n", label: "Refuse", value: { kind: "refuse" } },
       { hotkey: "r", label: "Refuse with a message", value: "explain" },
     ],
@@ -113,6 +123,8 @@ export interface ApproverHooks {
   hasDraft(): boolean;
   mode(): Mode;
   cycleMode(): void;
+  /** Saves an allow rule for this project. Shows its own errors. */
+  allowAlways(rule: string): Promise<void>;
   /** Says that the session waits. */
   ring(message: string): void;
   interrupt(): void;
@@ -143,6 +155,10 @@ export function createApprover(hooks: ApproverHooks): ApprovalHandler {
     // With a draft in the editor, Enter may well be meant for that.
     const choice = await ask<Decision>(hasDraft() ? { ...dialog, initial: null } : dialog, signal);
     if (choice === "edit") return editPlan(pending, signal);
+    if (choice === "server") {
+      await hooks.allowAlways(toServerRule(pending) ?? pending.tool);
+      return { kind: "allow", scope: "once" };
+    }
     if (choice !== "explain") return choice;
     return (await ask(refusalDialog(pending), signal)) ?? decide(pending, signal);
   }

@@ -71,6 +71,7 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
       mode: () => session().overview().mode,
       // Plan mode would refuse the call that is being asked about.
       cycleMode: () => attempt(() => cycleMode(modes.filter((mode) => mode !== "plan"))),
+      allowAlways: (rule) => attempt(() => host.allowAlways(rule)),
       interrupt: () => conversation.interrupt(),
     }),
     onResult(result) {
