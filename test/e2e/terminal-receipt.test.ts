@@ -100,3 +100,13 @@ test.for([
   await turn(t, "/undo", "Left mine");
   expect(["a", "mine"].map(w.exists)).toEqual([false, true]);
 });
+
+test("/undo takes back a slow install's manifest with its lockfile, and folds the files that git ignores", async () => {
+  const add = "sleep 3; echo '{ }' > package.json; echo new > bun.lock; touch 1.log 2.log 3.log 4.log 5.log";
+  const w = world({ "package.json": "{}", ".gitignore": "*.log\n", "add.sh": add });
+  await w.model([use("bash", { command: "sh add.sh" }), say("Added.")]);
+  const t = await openAgent(w, FULL);
+  await turn(t, "go", "Added.");
+  await turn(t, "/undo", /Put back 7 files.*package\.json.*3\.log and 2 more, which git ignores/s);
+  expect([w.read("package.json"), w.exists("bun.lock"), w.exists("5.log")]).toEqual(["{}", false, false]);
+});

@@ -16,6 +16,7 @@ const WORD = /[\w./@+-]{1,200}/g;
 const MKDIR = /\bmkdir\s[^;&|>\n]*/g;
 const CHECKS_OUT = /\b(git|gh pr) (pull|switch|checkout|merge|rebase)\b/;
 const LOCKFILE = /[.-]lock(\.json|\.yaml)?$|\/go\.sum$/;
+const MANIFEST = /\/(package\.json|Cargo\.toml|pyproject\.toml|go\.mod|Gemfile|composer\.json)$/;
 const COMMITS = /\b(commit|cherry-pick|revert|am)\b/;
 
 export type TrackedChanges = Changes & { changes: FileChange[] };
@@ -72,10 +73,12 @@ export function markUsersEdits(
   writesLittle: boolean,
 ): FileChange[] {
   if (!writesLittle && Date.now() - since < LONG_MS) return changes;
+  const hasLocked = changes.some((change) => LOCKFILE.test(`/${change.path}`));
   return changes.map((change) => {
     const file = path.resolve(workspace, change.path);
     const isNamed = mentions.includes(file) || writes.some((name) => isInside(name, file));
-    if (isNamed || change.ignored || change.checkedOut || LOCKFILE.test(file)) return change;
+    const isInstalls = LOCKFILE.test(file) || (hasLocked && MANIFEST.test(file));
+    if (isNamed || change.ignored || change.checkedOut || isInstalls) return change;
     return { ...change, ...(writesLittle ? { unsure: true } : { unnamed: true }) };
   });
 }

@@ -84,6 +84,8 @@ export const describeReceipt = (receipt: string, width: number): string[] =>
     return rows.map((row, at) => (at === 0 ? style.dim(label) : " ".repeat(label.length)) + row);
   });
 
+const MAX_IGNORED = 3;
+
 export function describeRestored(
   { changes, skipped, gitRestored = [], uncovered = [] }: Undone,
   width: number,
@@ -91,9 +93,13 @@ export function describeRestored(
   const list = (lines: string[]): string[] => indent(lines.flatMap((line) => wrap(line, width - GUTTER)));
   if (changes.length + skipped.length + gitRestored.length + uncovered.length === 0) return [];
   const what = !changes.length && gitRestored.length ? "git's state" : plural(changes.length, "file");
+  const named = changes.flatMap(({ path, ignored }) => (ignored ? [] : path));
+  const ignored = changes.flatMap(({ path, ignored }) => (ignored ? path : []));
+  // A build's output would push the rest off the screen.
+  const rest = ignored.length > MAX_IGNORED ? [`${firstFew(ignored, MAX_IGNORED)}, which git ignores`] : ignored;
   return [
     ...describeNote(skipped.length ? "warning" : "success", `Put back ${what}`, width),
-    ...list(changes.map(({ path }) => style.dim(escapeControls(path)))),
+    ...list([...named, ...rest].map((line) => style.dim(escapeControls(line)))),
     ...list(gitRestored.map((what) => style.dim(escapeControls(what)))),
     ...list(skipped.map(({ path, reason }) => escapeControls(`Left ${path}: ${reason}`))),
     ...list(uncovered.map((path) => escapeControls(`No copy of ${describeUncovered(path)}`))),
