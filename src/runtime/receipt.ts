@@ -28,12 +28,15 @@ export interface Facts {
 export function buildReceipt(facts: Facts): string {
   const { changed, isFresh, checkedOut, uncovered, checkFiles, evidence, answer, tmpFiles, hasStopHooks } = facts;
   const unchecked = `nothing${hasStopHooks ? " beyond what your Stop hooks do" : ""}: no check or known test command ran`;
-  const { checks, lastTest, lastSuccess, refused, blockedHosts, assumed, atStart } = evidence;
+  const { checks, lastTest, successes, sinceTest, refused, blockedHosts, assumed, atStart } = evidence;
   const stated = [...answer.matchAll(/^[\s*_-]*Assumed\W+(.+)$/gim)].map(
     ([, words = ""]) => `the model says: ${words}`,
   );
   const isUnchecked = isFresh && changed.length + uncovered.length > 0 && checks.size === 0;
-  const isUntested = isUnchecked && (!lastTest || lastTest.stale);
+  const ran = isUnchecked && (!lastTest || lastTest.stale) ? successes : [];
+  const failedEarlier = [...evidence.failedInChildren.values()]
+    .filter(({ command }) => command !== lastTest?.command)
+    .map((test) => `${describeTest({ ...test, stale: false })} earlier, as a sub-agent ran it`);
   const lost = uncovered.map((name) => (name === WHOLE_WORKSPACE ? "what commands changed (no snapshot)" : name));
   const rows: [string, string[]][] = [
     ["Changed", changed.length > 0 ? [firstFew(changed, MAX_NAMED)] : []],
@@ -41,12 +44,11 @@ export function buildReceipt(facts: Facts): string {
     ["Saved", tmpFiles.map(([name, real]) => `${name} as ${real}`)],
     ["No undo", lost.length > 0 ? [firstFew(lost, MAX_NAMED)] : []],
     ["Checked", [...checks].map(([command, record]) => describeCheck(command, record, atStart.get(command)))],
-    ["Checked", isUnchecked && !lastTest ? [unchecked] : []],
-    ["Tested", lastTest ? [`${describeTest(lastTest)}, as the model ran it`] : []],
-    [
-      "Ran",
-      isUntested && lastSuccess ? [`${oneLine(lastSuccess, 100)} (exit 0, on the final files; not a known test)`] : [],
-    ],
+    // A linter or a build that passed is a check to whoever reads this.
+    [ran.length > 0 ? "Tested" : "Checked", isUnchecked && !lastTest ? [unchecked] : []],
+    ["Tested", lastTest ? [`${describeTest(lastTest)}, as the model ran it`, ...failedEarlier] : []],
+    ["Since", lastTest?.stale && sinceTest.size > 0 ? [`changed ${firstFew([...sinceTest], MAX_NAMED)}`] : []],
+    ["Ran", ran.map((command) => `${oneLine(command, 100)} (exit 0, on the final files; not a known test)`)],
     ["Touched", checkFiles.length > 0 ? [`the checks' own ${firstFew(checkFiles, MAX_NAMED)}`] : []],
     ["Refused", [...new Set(refused.map(({ tool, target }) => `${tool} ${oneLine(target, 100)}`))]],
     ["Blocked", blockedHosts.size > 0 ? [firstFew([...blockedHosts], MAX_NAMED)] : []],

@@ -20,10 +20,14 @@ export interface Evidence {
   /** The last verdict, while nothing has run since that could change what a check finds. */
   judged?: { snapshot?: string };
   lastTest?: PartExit & { stale: boolean; job?: number; isRunning?: boolean };
+  /** Sub-agents work side by side, so one's passing test says nothing of another's failing one. By command. */
+  failedInChildren: Map<string, PartExit>;
   /** The last command that was let run, other than a read or git's. */
   lastProgram?: { call: string; command: string };
-  /** The last of those that succeeded on the files as they now are. It may be a test by a name that we do not know. */
-  lastSuccess?: string;
+  /** The last few of those that succeeded on the files as they now are. One may be a test by a name that we do not know. */
+  successes: string[];
+  /** The files that have changed since a test last ran on fresh ones. */
+  sinceTest: Set<string>;
   /** The jobs that began after the last change. A test in any other ran on older files, whenever it ends. */
   freshJobs: Set<number>;
   /** Files have changed and no command has run since. */
@@ -37,6 +41,9 @@ export interface Evidence {
 export const emptyEvidence = (): Evidence => ({
   checks: new Map(),
   atStart: new Map(),
+  failedInChildren: new Map(),
+  successes: [],
+  sinceTest: new Set(),
   freshJobs: new Set(),
   unchecked: false,
   refused: [],
@@ -51,6 +58,8 @@ export const restsOnChange = ({ passed, trial }: CheckRecord): boolean =>
 const isFresh = ({ freshJobs }: Evidence, { ofJob, outdated }: CommandEnd): boolean =>
   !outdated && (ofJob === undefined || freshJobs.has(ofJob));
 
+const MAX_SUCCESSES = 3;
+
 const hasSucceeded = ({ exit, failedPart, outdated }: CommandEnd): boolean => exit === 0 && !failedPart && !outdated;
 
 function foldCommand(evidence: Evidence, command: CommandEnd): void {
@@ -60,6 +69,9 @@ function foldCommand(evidence: Evidence, command: CommandEnd): void {
   // An old job's result does not take the place of a test that ran since.
   const isOutdated = stale && ofJob !== undefined && evidence.lastTest !== undefined && evidence.lastTest.job !== job;
   if (test && !isOutdated) evidence.lastTest = { ...test, stale, job };
+  if (!test || stale || ofJob !== undefined) return;
+  evidence.sinceTest.clear();
+  evidence.failedInChildren.clear();
 }
 
 export function foldEvidence(evidence: Evidence, entry: Entry): void {
@@ -73,14 +85,14 @@ export function foldEvidence(evidence: Evidence, entry: Entry): void {
   if (rewrote) {
     for (const record of [...evidence.checks.values(), evidence.lastTest ?? { stale: true }]) record.stale = true;
     evidence.freshJobs.clear();
-    evidence.lastSuccess = undefined;
+    evidence.successes = [];
+    for (const { path } of changes) evidence.sinceTest.add(path);
   }
   const { unchecked, freshJobs } = evidence;
   switch (entry.type) {
     case "prompt":
       if (entry.steer) evidence.checks.clear();
-      else
-        Object.assign(evidence, emptyEvidence(), { unchecked, freshJobs, lastTest: undefined, lastSuccess: undefined });
+      else Object.assign(evidence, emptyEvidence(), { unchecked, freshJobs, lastTest: undefined });
       evidence.judged = undefined;
       break;
     case "begin":
@@ -100,6 +112,9 @@ export function foldEvidence(evidence: Evidence, entry: Entry): void {
       evidence.unchecked ||= changed;
       if (entry.refusal) evidence.refused.push(entry.refusal);
       if (entry.test) evidence.lastTest = { ...entry.test, stale: entry.test.stale === true };
+      if (entry.test && !entry.test.stale) evidence.sinceTest.clear();
+      if (entry.test?.exit === 0) evidence.failedInChildren.delete(entry.test.command);
+      else if (entry.test?.exit) evidence.failedInChildren.set(entry.test.command, entry.test);
       if (entry.test?.exit != null && !entry.test.stale && !changed) evidence.unchecked = false;
       break;
     case "outcome":
@@ -107,7 +122,7 @@ export function foldEvidence(evidence: Evidence, entry: Entry): void {
       else if (entry.command?.exit != null && isFresh(evidence, entry.command)) evidence.unchecked = false;
       if (entry.command) foldCommand(evidence, entry.command);
       if (entry.call === evidence.lastProgram?.call && !rewrote && entry.command && hasSucceeded(entry.command))
-        evidence.lastSuccess = evidence.lastProgram.command;
+        evidence.successes = [...new Set([...evidence.successes, evidence.lastProgram.command])].slice(-MAX_SUCCESSES);
       if (entry.assumed) evidence.assumed.push(entry.assumed);
       for (const host of entry.blocked ?? []) evidence.blockedHosts.add(host);
       break;
@@ -121,6 +136,7 @@ export function foldEvidence(evidence: Evidence, entry: Entry): void {
     case "check":
       evidence.checks.set(entry.command, { passed: entry.passed, where: entry.where ?? "host", stale: false });
       evidence.unchecked = false;
+      evidence.failedInChildren.clear();
       if (evidence.lastTest?.command.includes(entry.command)) evidence.lastTest = undefined;
       break;
     case "trial":

@@ -131,6 +131,20 @@ describe("a test by a name of the project's own", () => {
   });
 });
 
+test("the receipt names what changed after the last test, and only that", async () => {
+  const w = world(PROJECT);
+  await w.model([put(FIX), bash("node --test"), put(["tasks.md", "- [x] done\n"]), say("Done.")]);
+  expect((await w.run([...FULL, "go"])).receipt).toMatch(/before the last change.*\nSince +changed tasks\.md$/);
+});
+
+test("with no test, the receipt lists the commands that passed on the final files, and does not say that nothing was checked", async () => {
+  const w = world({ ...PROJECT, early: "", lint: "", build: "" });
+  await w.model([bash("sh early"), put(FIX), bash("sh lint"), bash("sh build"), say("Done.")]);
+  const { receipt } = await w.run([...FULL, "go"]);
+  expect(receipt).toMatch(/Tested +nothing.*\nRan +sh lint .*\n +sh build /);
+  expect(receipt).not.toMatch(/early|Checked/);
+});
+
 describe("a test that fails behind a pipe", () => {
   test("is reported to the model and in the result", async () => {
     const w = world(PROJECT);

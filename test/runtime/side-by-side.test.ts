@@ -140,3 +140,18 @@ test("undo after a crash knows what a sub-agent in the background was changing",
   await w.json(["undo", w.sessionIds()[0]]);
   expect(w.read("a.txt")).toBe("first\n");
 });
+
+test.each([
+  ["stays on the receipt beside another's that passed", say("Done."), true],
+  ["gives way to the model's own", bash("sh test.sh 0 all"), false],
+])("a sub-agent's failed test %s", async (_name, next, isListed) => {
+  const w = world({ "test.sh": "exit $1" });
+  const start = (task) => use("delegate", { task, agent: "general-purpose" });
+  await w.model(({ headers, step, raw }) => {
+    if (headers["x-agent-purpose"] !== "delegate") return [start("heron"), start("crane"), next][step] ?? say("Done.");
+    return [bash(`sh test.sh ${raw.includes("heron") ? 1 : 0}`)][step] ?? say("Ran.");
+  });
+  const { receipt } = await w.run(["--mode", "full", "go"]);
+  expect(receipt).toMatch(/✓ sh test\.sh 0/);
+  expect(receipt.includes("✗ sh test.sh 1 failed with exit 1 earlier, as a sub-agent ran it")).toBe(isListed);
+});
