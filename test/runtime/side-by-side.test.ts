@@ -72,13 +72,19 @@ async function editDuringTest(before, after) {
   };
 }
 
-test("a sub-agent's test holds up no edit, does not vouch for it, and undo takes back both", async () => {
-  const { w, result, told } = await editDuringTest("true", "echo more >> a.txt; echo ok > report.txt");
-  expect(told.text).toContain("Another agent changed files while this ran");
-  expect(result.receipt).toMatch(/npm test passed before the last change/);
-  expect((await w.json(["undo", result.session])).skipped).toEqual([]);
-  expect([w.read("a.txt"), w.exists("report.txt")]).toEqual(["first\n", false]);
-});
+test.each([0, 1])(
+  "a sub-agent's test holds up no edit, does not vouch for it, and undo takes back both (%i s on)",
+  async (seconds) => {
+    const { w, result, told } = await editDuringTest(
+      "true",
+      `sleep ${seconds}; echo more >> a.txt; echo ok > report.txt`,
+    );
+    expect(told.text).toContain("Another agent changed files while this ran");
+    expect(result.receipt).toMatch(/npm test passed before the last change/);
+    expect((await w.json(["undo", result.session])).skipped).toEqual([]);
+    expect([w.read("a.txt"), w.exists("report.txt")]).toEqual(["first\n", false]);
+  },
+);
 
 test("a version that such a test replaced before the edit is said to be beyond undo", async () => {
   const { result } = await editDuringTest("echo early >> a.txt", "true");

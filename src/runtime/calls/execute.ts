@@ -26,6 +26,7 @@ import { recordResult } from "./record.ts";
 import {
   changesSince,
   collectFromJobs,
+  dropWatch,
   keepUncovered,
   markUsersEdits,
   type TrackedChanges,
@@ -100,8 +101,9 @@ async function perform(
   const began = Date.now();
   const finish = prepareSurroundings(agent.guard, ready, span);
   const attempt = (): Promise<Outcome | Suspended> => runAction(agent, run, ready).finally(finish);
-  const [attempted, meanwhile] =
-    ready.turn && judgement.checksOnly ? await ready.turn.stepAside(attempt) : [await attempt(), []];
+  const turn = judgement.checksOnly ? ready.turn : undefined;
+  const [attempted, meanwhile] = turn ? await turn.stepAside(attempt) : [await attempt(), []];
+  if (turn) dropWatch(agent.workspace);
   if (attempted instanceof Suspended) return attempted;
   let outcome: Performed = { ...markOutdated(attempted, meanwhile), ms: Date.now() - began };
   let written = outcome.isError ? [] : planned;

@@ -171,6 +171,9 @@ export async function watchJobs(workspace: Workspace): Promise<void> {
     });
 }
 
+/** For a command that ran through others' turns: its own snapshot is older than their watch, and covers the same changes. */
+export const dropWatch = (workspace: Workspace): boolean => watches.delete(workspace.shell);
+
 /** Records what jobs have changed since `watchJobs`. A person who is present may have edited files meanwhile too. */
 export async function collectFromJobs(
   agent: Pick<Agent, "journal" | "workspace">,
@@ -179,7 +182,9 @@ export async function collectFromJobs(
   const watch = watches.get(agent.workspace.shell);
   if (!watch) return;
   const found = await changesSince(agent, watch.snapshot, { writes: [], since: watch.since });
-  watches.delete(agent.workspace.shell);
+  // Another agent has recorded them in the meantime.
+  if (watches.get(agent.workspace.shell) !== watch) return;
+  dropWatch(agent.workspace);
   const changes = found.changes.map((change) => (approver ? { ...change, unsure: true } : change));
   if (changes.length > 0) agent.journal.append({ type: "background", changes, git: approver ? undefined : found.git });
 }
