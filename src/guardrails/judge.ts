@@ -64,7 +64,11 @@ export async function judge(
   const placed = choosePlace(judgement, outside, obstacle, policy);
   const restRuns = concerns.every((each) => each.needsHost || each.allowedBy || modeRuns(policy.mode, effect, each));
   const isNeedless = separable && restRuns && policy.inTerminal && placed.decision.verdict === "ask";
-  return isNeedless ? askToSplit(judgement, separable) : placed;
+  if (isNeedless) return askToSplit(judgement, separable);
+  // Whoever allows the push for good does not mean to let the build before it out of the sandbox for good.
+  return separable && policy.inTerminal && !effect.leaveSandbox && placed.decision.verdict === "ask"
+    ? { ...placed, suggestions: judgement.suggestions }
+    : placed;
 }
 
 /** Or the user would be asked to take a build or a test out of the sandbox, for the sake of the push after it. */

@@ -243,6 +243,20 @@ test("a test before a push stays in the sandbox, and nobody is asked", async (co
   expect([w.read("log"), w.git("-C", "../remote.git", "log", "--format=%s", "main")]).toEqual(["ran\n", "start\n"]);
 });
 
+test("always allowing a build and a push gives the build no way out of the sandbox", async (context) => {
+  const w = committed(context, { "package.json": { scripts: { build: "true" } } });
+  w.git("init", "-q", "--bare", "../remote.git");
+  w.git("remote", "add", "origin", "../remote.git");
+  const line = bash("npm run build; git push -q origin HEAD");
+  const model = await w.model([line, line, say("Shipped.")]);
+  const t = await openAgent(w, ["--mode", "edit"]);
+  await t.submit("go");
+  await t.answer("Always allow", "a");
+  await t.shows("Shipped.");
+  expect(w.read(`${w.agentHome}/config.json`)).toMatch(/bash\(npm run .*bash\(git push /s);
+  expect(model.requests[2].result.text).toMatch(/^Not run\. Only its `git push` has to leave/);
+});
+
 test("a push with a lease can be allowed for good, and a plain force push cannot", async (context) => {
   const w = committed(context);
   w.git("init", "-q", "--bare", "../remote.git");
