@@ -101,6 +101,17 @@ test.for([
   expect(["a", "mine"].map(w.exists)).toEqual([false, true]);
 });
 
+test("/undo takes back a slow formatter's work on the agent's own file, and a build, but not a file that may be the user's", async () => {
+  const format = "sleep 3; for f in a mine dist/out; do echo tidy >> $f; done";
+  const w = world({ "package.json": { scripts: { format } }, mine: "", "dist/out": "" });
+  w.git("add", "-A");
+  await w.model([write("a"), use("bash", { command: "npm run format" }), say("Tidied.")]);
+  const t = await openAgent(w, FULL);
+  await turn(t, "go", "Tidied.");
+  await turn(t, "/undo", "Left mine");
+  expect([w.exists("a"), w.read("dist/out"), w.read("mine")]).toEqual([false, "", "tidy\n"]);
+});
+
 test("/undo takes back a slow install's manifest with its lockfile, and folds the files that git ignores", async () => {
   const add = "sleep 3; echo '{ }' > package.json; echo new > bun.lock; touch 1.log 2.log 3.log 4.log 5.log";
   const w = world({ "package.json": "{}", ".gitignore": "*.log\n", "add.sh": add });

@@ -28,6 +28,7 @@ import {
   collectFromJobs,
   dropWatch,
   keepUncovered,
+  listReformatted,
   markUsersEdits,
   type TrackedChanges,
   toIntent,
@@ -119,7 +120,8 @@ async function perform(
     if (note) [outcome, found] = [{ ...outcome, text: `${outcome.text}\n${note}` }, await findChanges()];
     if (span && agent.guard.policy().inTerminal) {
       const writesLittle = judgement.checksOnly === true || planned.length > 0;
-      found = { ...found, changes: markUsersEdits(found.changes, journal.options.workspace, span, writesLittle) };
+      const own = listReformatted(journal.state, effect.kind === "command" ? effect.command : "");
+      found = { ...found, changes: markUsersEdits(found.changes, journal.options.workspace, span, writesLittle, own) };
     }
     const named = [...written, ...(await uncovered())];
     const isNamed = (name: string): boolean => named.some((change) => change.path === name);

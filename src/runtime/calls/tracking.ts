@@ -5,7 +5,8 @@ import path from "node:path";
 import { type Changes, type FileChange, sameVersion, WHOLE_WORKSPACE } from "../../core/changes.ts";
 import { isInside, realPath, shownPath } from "../../lib/paths.ts";
 import { attributeChange, type Intent, type Span } from "../../state/activity.ts";
-import { journalFile } from "../../state/journal.ts";
+import { changedFiles } from "../../state/changes.ts";
+import { type Journal, journalFile } from "../../state/journal.ts";
 import type { Shell } from "../../workspace/commands/shell-types.ts";
 import { MAX_EDITABLE_BYTES } from "../../workspace/files/files.ts";
 import type { Agent, Run, Workspace } from "../agent.ts";
@@ -17,6 +18,8 @@ const MKDIR = /\bmkdir\s[^;&|>\n]*/g;
 const CHECKS_OUT = /\b(git|gh pr) (pull|switch|checkout|merge|rebase)\b/;
 const LOCKFILE = /[.-]lock(\.json|\.yaml)?$|\/go\.sum$/;
 const MANIFEST = /\/(package\.json|Cargo\.toml|pyproject\.toml|go\.mod|Gemfile|composer\.json)$/;
+const FORMATS = /\b(format|fmt|gofmt|rustfmt|prettier|black|fix)\b|--write\b/;
+const BUILT = /(^|\/)dist\//;
 const COMMITS = /\b(commit|cherry-pick|revert|am)\b/;
 
 export type TrackedChanges = Changes & { changes: FileChange[] };
@@ -65,12 +68,18 @@ export async function changesSince(
 /** In less time than this, a person is unlikely to have saved a file. */
 const LONG_MS = 3000;
 
+/** The files that the agent has changed since the last prompt, if this command may well reformat them. */
+export function listReformatted({ ledger }: Journal["state"], command: string): string[] {
+  return FORMATS.test(command) ? changedFiles(ledger, ledger.lastPrompt?.seq) : [];
+}
+
 /** Marks what a user who is at hand may have saved meanwhile. A test, a build or an edit's hook seldom writes source. */
 export function markUsersEdits(
   changes: FileChange[],
   workspace: string,
   { writes, mentions = [], since }: Span,
   writesLittle: boolean,
+  reformatted: string[],
 ): FileChange[] {
   if (!writesLittle && Date.now() - since < LONG_MS) return changes;
   const hasLocked = changes.some((change) => LOCKFILE.test(`/${change.path}`));
@@ -78,7 +87,8 @@ export function markUsersEdits(
     const file = path.resolve(workspace, change.path);
     const isNamed = mentions.includes(file) || writes.some((name) => isInside(name, file));
     const isInstalls = LOCKFILE.test(file) || (hasLocked && MANIFEST.test(file));
-    if (isNamed || change.ignored || change.checkedOut || isInstalls) return change;
+    const isToolsWork = isInstalls || BUILT.test(change.path) || reformatted.includes(change.path);
+    if (isNamed || change.ignored || change.checkedOut || isToolsWork) return change;
     return { ...change, ...(writesLittle ? { unsure: true } : { unnamed: true }) };
   });
 }
