@@ -24,6 +24,8 @@ export const listAskable = (history: readonly Entry[]): string[] =>
     .slice(history.findLastIndex(({ type }) => type === "prompt"))
     .flatMap((entry) => (entry.type === "decision" && entry.askable ? entry.target : []));
 
+const MAY_BE_NO_PLAN = "Plan mode refused a call that may only read, so the plan may lack something.";
+
 const WAYS: [Mode, string][] = [
   ["edit", "edits unasked"],
   ["auto", "commands too"],
@@ -56,14 +58,14 @@ export async function askAboutPlan(answer: string, hooks: PlanHooks): Promise<Ne
     const chosen = await hooks.ask<NextStep | "edit">({
       title: isEdited ? "Go ahead with your version?" : "Go ahead with this plan?",
       // The model's own version stands just above.
-      body: isEdited ? (width) => renderMarkdown(plan, width) : undefined,
+      body: isEdited || refused ? (width) => renderMarkdown(isEdited ? plan : MAY_BE_NO_PLAN, width) : undefined,
       choices: choices.map((choice, at) => ({ ...choice, hotkey: String(at + 1) })),
       field: {
         hint: "Or say what to change",
         accept: (typed) =>
           typed ? { typed: isEdited ? `${typed}\n\nThe plan as I edited it:\n\n${plan}` : typed } : undefined,
       },
-      initial: hooks.hasDraft() ? null : 0,
+      initial: hooks.hasDraft() || (refused && !isEdited) ? null : 0,
       guarded: true,
       escape: "stay in plan mode",
     });
