@@ -120,8 +120,11 @@ export interface Session {
   /** Takes a wrong claim out of the context and the notes, and says what came of that. */
   retract(claim: string, correction: string): Promise<string>;
   reflect(): Promise<Proposal[]>;
-  /** A unified diff of all that the agent has changed. `written` leaves out what only a pull, merge or switch did. */
-  diff(only?: "written"): Promise<string>;
+  /**
+   * A unified diff of all that the agent has changed. `written` leaves out what only a pull, merge or switch did.
+   * `last` does too, and starts at the last prompt that changed a file.
+   */
+  diff(only?: "written" | "last"): Promise<string>;
   notes(): string;
   /** Ends background jobs and gives up the lock. A session that never had a prompt leaves nothing behind. */
   close(): Promise<void>;

@@ -127,10 +127,12 @@ function defaultTarget({ lastUndo, undoable }: Ledger, { force, git }: UndoReque
 /** All that the agent has changed in this session, as one unified diff. */
 export async function sessionDiff(
   { journal, redact, workspace }: Pick<Agent, "journal" | "redact" | "workspace">,
-  only?: "written",
+  only?: "written" | "last",
 ): Promise<string> {
   const { ledger } = journal.state;
-  const leftOut = only && checkedOutFiles(ledger);
-  const changes = netChanges(ledger).filter(({ ignored, path }) => !ignored && !leftOut?.has(path));
+  const lastChange = ledger.changes.findLast(({ files }) => files.some(({ ignored }) => !ignored))?.seq ?? 0;
+  const from = only === "last" ? ledger.undoable.findLast((prompt) => prompt < lastChange) : 0;
+  const leftOut = only && checkedOutFiles(ledger, from);
+  const changes = netChanges(ledger, from).filter(({ ignored, path }) => !ignored && !leftOut?.has(path));
   return redact(await buildDiff(workspace.snapshots, changes));
 }

@@ -13,10 +13,29 @@ test("/diff uncommitted shows what git would commit, and stages nothing", async 
   const t = await openAgent(w);
   await turn(t, "/diff uncommitted", "Nothing is uncommitted.");
   w.write({ "old.txt": "after\n", "né.txt": "fresh\n" });
-  await turn(t, "/diff", /changed nothing.*See also \/diff\s+uncommitted/s);
+  await turn(t, "/diff", /changed nothing.*See also \/diff\s+last/s);
   await turn(t, "/diff uncommitted", /2 files.*né\.txt.*\+ fresh.*old\.txt.*\+ after/s);
-  await turn(t, "/diff main", "Use /diff or");
+  await turn(t, "/diff uncommitted main", 'No changed file has "main"');
   expect(w.git("diff", "--cached")).toBe("");
+});
+
+test("/diff narrows to the last turn or a path, and pages a long one by file", async () => {
+  const w = world({});
+  const build = use("bash", { command: "seq -f 'row %g' 900 > bundle.js" });
+  await w.model([write("src/a.txt"), build, say("One."), write("b.txt"), say("Two."), say("Three.")]);
+  const t = await openAgent(w, FULL);
+  for (const word of ["One.", "Two.", "Three."]) await turn(t, "go", word);
+  await turn(t, "/diff last", /Three\..*b\.txt \(new\) \+1\s+1 \+ in b\.txt/s);
+  await turn(t, "/diff ./src/", /Three\..*src\/a\.txt \(new\) \+1\s+1 \+ in src/s);
+  await t.submit("/diff");
+  await t.shows(/3 files.*bundle\.js \(new\) +\+900/s);
+  await t.submit("bundle");
+  await t.shows("+ row 1");
+  await t.press("\x1b[F");
+  await t.shows("+ row 900");
+  await t.press(KEYS.escape);
+  await t.shows("3 files");
+  expect(t.output()).not.toContain("row 450");
 });
 
 test("the commands that only report", async () => {

@@ -9,7 +9,7 @@ import { oneLine } from "../../lib/text/strings.ts";
 import { toClaudeUsage } from "../../runtime/hooks/protocol.ts";
 import type { OpenSession } from "../../session/open-session.ts";
 import { keyVariables } from "../../session/provider.ts";
-import { diffStat } from "../tui/render/diff.ts";
+import { diffStat, readDiff } from "../tui/render/diff.ts";
 
 const TIMEOUT_MS = 10_000;
 const MAX_CHARACTERS = 10_000;
@@ -33,7 +33,7 @@ function countTotals(session: OpenSession): Totals {
       totals.requestMs += event.ms;
       totals.lastUsage = event.usage;
     } else if (event.type === "outcome" && event.diff) {
-      const { added, removed } = diffStat(event.diff);
+      const { added, removed } = diffStat(readDiff(event.diff));
       totals.added += added;
       totals.removed += removed;
     }

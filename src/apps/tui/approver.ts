@@ -13,12 +13,11 @@ import { parsePlanText } from "../../planning/plan-text.ts";
 import type { Choice, Dialog, Shortcut } from "./dialog/dialog.ts";
 import type { Tone } from "./lines.ts";
 import { questionDialog } from "./question.ts";
-import { renderDiff } from "./render/diff.ts";
+import { formatStat, readDiff, renderDiff } from "./render/diff.ts";
 import { highlight } from "./render/highlight.ts";
 import { style } from "./render/style.ts";
 import { wrap, wrapExactly } from "./render/wrap.ts";
 import type { Stage } from "./stage.tsx";
-import { formatDiffStat } from "./transcript/calls.ts";
 
 const TONES: Record<Risk, Tone> = { read: "accent", reversible: "accent", high: "warning", critical: "danger" };
 const CONFIRMATION = "yes";
@@ -27,7 +26,7 @@ function previewLines({ format, preview, target }: Pending, width: number): stri
   switch (format) {
     case "diff":
       return [
-        ...wrapExactly(`${style.bold(escapeControls(target))} ${formatDiffStat(preview)}`, width),
+        ...wrapExactly(`${style.bold(escapeControls(target))} ${formatStat(readDiff(preview))}`, width),
         ...renderDiff(preview, width),
       ];
     case "command":

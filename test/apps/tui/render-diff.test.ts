@@ -3,7 +3,7 @@ import { createPatch, diffLines } from "diff";
 import fc from "fast-check";
 import stringWidth from "string-width";
 import { beforeEach, expect, test } from "vitest";
-import { diffStat, renderDiff } from "../../../src/apps/tui/render/diff.ts";
+import { diffStat, readDiff, renderDiff } from "../../../src/apps/tui/render/diff.ts";
 import { setColor } from "../../../src/apps/tui/render/style.ts";
 import { escapeControls } from "../../../src/lib/text/strings.ts";
 
@@ -39,7 +39,7 @@ test("a binary file counts as another file", () => {
 test("content that looks like a file header is content", () => {
   const diff = ["@@ -1 +1 @@", "--- a/x", "+++ b/x"];
   expect(render(diff)).toEqual(["1 - -- a/x", "1 + ++ b/x"]);
-  expect(diffStat(diff.join("\n"))).toEqual({ added: 1, removed: 1 });
+  expect(diffStat(readDiff(diff.join("\n")))).toEqual({ added: 1, removed: 1 });
 });
 
 test("lines beyond a hunk's counts are still shown", () => {
@@ -75,7 +75,7 @@ test("any change is shown whole, within the width, with no escape codes but the 
       const text = (kind) => changed(kind).map((change) => escapeControls(change.value).replaceAll("\n", ""));
       const count = (kind) => changed(kind).reduce((sum, change) => sum + change.count, 0);
       expect([shown("+"), shown("-")]).toEqual([text("added").join(""), text("removed").join("")]);
-      expect(diffStat(diff)).toEqual({ added: count("added"), removed: count("removed") });
+      expect(diffStat(readDiff(diff))).toEqual({ added: count("added"), removed: count("removed") });
     }),
   );
 });

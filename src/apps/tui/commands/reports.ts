@@ -1,36 +1,11 @@
 import { UsageError } from "../../../core/errors.ts";
 import { formatCost, formatDuration } from "../../../lib/text/format.ts";
-import { escapeControls, oneLine } from "../../../lib/text/strings.ts";
+import { oneLine } from "../../../lib/text/strings.ts";
 import { count, definitions, dotted, homeRelative } from "../lines.ts";
-import { renderDiff } from "../render/diff.ts";
 import { renderMarkdown } from "../render/markdown.ts";
-import { parseDiff } from "../render/patch.ts";
 import { style } from "../render/style.ts";
-import { wrap } from "../render/wrap.ts";
-import { formatDiffStat } from "../transcript/calls.ts";
 import type { Command } from "./command.ts";
 import { MODE_MEANINGS } from "./settings.ts";
-
-export function describeDiff(changes: string, width: number): string[] {
-  // A diff of several files names each of them itself.
-  const [only, ...others] = parseDiff(escapeControls(changes));
-  const title = others.length ? `${others.length + 1} files` : (only?.name ?? "");
-  return [...wrap(`${style.bold(title)} ${formatDiffStat(changes)}`, width), "", ...renderDiff(changes, width)];
-}
-
-export const diff: Command = {
-  name: "diff",
-  description: "Show all that the agent has changed, or what is uncommitted",
-  argumentHint: "[uncommitted]",
-  async run({ host, session, note, show }, args) {
-    if (args && args !== "uncommitted") throw new UsageError("Use /diff or /diff uncommitted.");
-    const changes = args ? host.redact(await host.diffUncommitted()) : await session.diff("written");
-    if (changes.trim()) show((width) => describeDiff(changes, width));
-    else note("accent", args ? "Nothing is uncommitted." : "The agent has changed nothing.");
-    if (!args && host.branch())
-      note("accent", "That covers the whole session, less what git pulled in. See also /diff uncommitted.");
-  },
-};
 
 export const notes: Command = {
   name: "notes",

@@ -4,9 +4,10 @@ import { escapeControls, oneLine } from "../../../lib/text/strings.ts";
 import { isActive, type TaskSummary } from "../../../tasks/status.ts";
 import type { Choice, Shortcut } from "../dialog/dialog.ts";
 import { dotted, GUTTER } from "../lines.ts";
+import { readDiff } from "../render/diff.ts";
 import { wrap } from "../render/wrap.ts";
 import type { Command, CommandContext } from "./command.ts";
-import { describeDiff } from "./reports.ts";
+import { describeDiff } from "./diff.ts";
 import { attach } from "./task-attach.ts";
 import { merge } from "./task-merge.ts";
 
@@ -69,7 +70,7 @@ async function showDiff({ ask, host }: CommandContext, task: TaskSummary): Promi
   const changes = await (await host.tasks()).diff(task.id);
   const merges = await ask({
     title: nameTask(task),
-    body: (width) => (changes.trim() ? describeDiff(changes, width) : ["It has changed nothing."]),
+    body: (width) => (changes.trim() ? describeDiff(readDiff(changes), width) : ["It has changed nothing."]),
     shortcuts: [{ key: "m", label: "merge", press: () => true }],
     escape: "back",
   });

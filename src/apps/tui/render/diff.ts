@@ -1,6 +1,6 @@
 import { type Change, diffWordsWithSpace } from "diff";
 import { escapeControls } from "../../../lib/text/strings.ts";
-import { type DiffLine, type DiffRow, parseDiff } from "./patch.ts";
+import { type DiffLine, type DiffRow, type FileDiff, parseDiff } from "./patch.ts";
 import { hasColor, type Paint, style } from "./style.ts";
 import { wrap, wrapExactly } from "./wrap.ts";
 
@@ -15,8 +15,12 @@ const MOST_WORD_EDITS = 40;
 const LEAST_SHARED = 0.4;
 
 /** People approve what they see here, so every character of every line is shown. */
-export function renderDiff(unifiedDiff: string, width: number): string[] {
-  const files = parseDiff(escapeControls(unifiedDiff));
+export const renderDiff = (unifiedDiff: string, width: number): string[] => renderFiles(readDiff(unifiedDiff), width);
+
+export const readDiff = (unifiedDiff: string): FileDiff[] => parseDiff(escapeControls(unifiedDiff));
+
+/** Only a diff of several files names each of them. */
+export function renderFiles(files: FileDiff[], width: number): string[] {
   return files.flatMap(({ name, rows }, index) => [
     ...(index > 0 ? [""] : []),
     ...(name && (files.length > 1 || rows.length === 0) ? wrap(style.bold(name), width) : []),
@@ -24,10 +28,15 @@ export function renderDiff(unifiedDiff: string, width: number): string[] {
   ]);
 }
 
-export function diffStat(unifiedDiff: string): { added: number; removed: number } {
-  const rows = parseDiff(escapeControls(unifiedDiff)).flatMap((file) => file.rows);
+export function diffStat(files: FileDiff[]): { added: number; removed: number } {
+  const rows = files.flatMap((file) => file.rows);
   const count = (kind: DiffRow["kind"]): number => rows.filter((row) => row.kind === kind).length;
   return { added: count("added"), removed: count("removed") };
+}
+
+export function formatStat(files: FileDiff[]): string {
+  const { added, removed } = diffStat(files);
+  return [added && style.success(`+${added}`), removed && style.danger(`−${removed}`)].filter(Boolean).join(" ");
 }
 
 function renderRows(rows: DiffRow[], width: number): string[] {

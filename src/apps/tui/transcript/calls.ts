@@ -5,7 +5,7 @@ import { escapeControls, oneLine } from "../../../lib/text/strings.ts";
 import { EXPAND_COMMAND } from "../../../tools/skill.ts";
 import { dropRedrawn } from "../../../workspace/commands/condense/progress.ts";
 import { cut, dotted, GUTTER, indent, marked } from "../lines.ts";
-import { diffStat, renderDiff } from "../render/diff.ts";
+import { formatStat, readDiff, renderDiff } from "../render/diff.ts";
 import { style } from "../render/style.ts";
 import { wrap, wrapExactly } from "../render/wrap.ts";
 import type { RunningItem } from "./running.ts";
@@ -38,11 +38,6 @@ const showName = (name: string): string => (name === EXPAND_COMMAND ? "command" 
 /** A script's call names its script, since other calls may finish between the two. */
 export const callTitle = (name: string, target: string, parent?: string): string =>
   `${parent ? style.dim(`${showName(parent)} › `) : ""}${style.bold(showName(name))} ${escapeControls(target)}`.trimEnd();
-
-export function formatDiffStat(diff: string): string {
-  const { added, removed } = diffStat(diff);
-  return [added && style.success(`+${added}`), removed && style.danger(`−${removed}`)].filter(Boolean).join(" ");
-}
 
 /** The end of some output, a row to a line. */
 export function lastLines(output: string, rows: number, width: number): { lines: string[]; hidden: number } {
@@ -85,7 +80,7 @@ export function describeResult(
   // What is only there for the model, or would repeat the heading, is left out.
   const said = result.outside ? unmarkUntrusted(result.text) : result.text;
   const text = (refusal ?? said).replace(/^(\[Exit code \d+.*\]|Refused\.)$/m, "");
-  const stat = diff ? ` ${formatDiffStat(diff)}` : "";
+  const stat = diff ? ` ${formatStat(readDiff(diff))}` : "";
   const facts = dotted([!diff && summary && escapeControls(summary), ms !== undefined && formatDuration(ms)]);
   const head = (shown: string, columns: number): string[] =>
     heading(isError, callTitle(name, shown, parent) + stat, facts, columns, Boolean(result.command?.failedPart?.exit));
