@@ -53,6 +53,7 @@ export function findPlaces(user: User): CacheFolders {
   const native = isMac ? `${home}/Library/Caches` : general;
   const pnpmHome = env.PNPM_HOME || `${env.XDG_DATA_HOME || (isMac ? "Library" : ".local/share")}/pnpm`;
   const goPath = at(goSetting(user, "GOPATH")?.split(":")[0], "go");
+  const wrangler = `${env.XDG_CONFIG_HOME || (isMac ? "Library/Preferences" : ".config")}/.wrangler`;
   const usual = {
     BUN_INSTALL_CACHE_DIR: ".bun/install/cache",
     COREPACK_HOME: `${general}/node/corepack`,
@@ -66,6 +67,10 @@ export function findPlaces(user: User): CacheFolders {
     CCACHE_DIR: `${native}/ccache`,
     GRADLE_USER_HOME: ".gradle",
     MAVEN_USER_HOME: ".m2",
+    // Cloudflare's tools write these on every build, beside the user's login.
+    WRANGLER_REGISTRY_PATH: `${wrangler}/registry`,
+    MINIFLARE_REGISTRY_PATH: `${wrangler}/registry`,
+    WRANGLER_LOG_PATH: `${wrangler}/logs`,
   };
   return {
     movable: Object.fromEntries(Object.entries(usual).map(([name, place]) => [name, at(env[name], place)])),

@@ -137,6 +137,8 @@ export function hintsFor(output: string, exit: number | null, circumstances: Hin
   if (signs.includes(READ_ONLY) && widened.length > 0) {
     causes.push(`deny rules match so many files that whole folders are read-only, such as ${widened[0]}`);
   }
+  if (signs.includes(READ_ONLY) && /\/\.(config|local)\//.test(output))
+    causes.push("the user can add a tool's own folder to the setting sandbox.writable");
   if (causes.length === 0) return exit === null && /\.sock\b/.test(output) ? [OWN_SOCKET] : [];
   return [`${OPENING}${causes.join("; ")}.`];
 }

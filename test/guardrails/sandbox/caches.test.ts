@@ -120,6 +120,7 @@ test("without layers caches move, and the user's downloads only when their regis
   const terms = { user, places: findPlaces(user), own, usesPnpm: false, isWritable: (name) => name === `${home}/.npm` };
   const few = cacheVariables({ ...terms, hosts: ["registry.npmjs.org"] });
   expect(few).toMatchObject({ GOCACHE: `${own}/gocache`, XDG_CACHE_HOME: `${own}/cache` });
+  expect(few.MINIFLARE_REGISTRY_PATH).toBe(`${own}/miniflare_registry_path`);
   expect([few.npm_config_cache, few.CARGO_HOME, few.GOMODCACHE].filter(Boolean)).toEqual([]);
   expect(fs.existsSync(`${own}/cache/ms-playwright/a`)).toBe(true);
   expect(cacheVariables({ ...terms, hosts: ["*.crates.io", "proxy.golang.org"] })).toMatchObject({
