@@ -57,6 +57,7 @@ export function buildResult(
   const writtenLately = written.filter(isLate);
   const { plan } = conversation.work;
   const candidates = rankCandidates(conversation.work.candidates);
+  const hasStopHooks = ending.status === "completed" && agent.hooks.list().some(isUsersStopHook);
   return {
     type: "result",
     session: agent.journal.id,
@@ -73,7 +74,10 @@ export function buildResult(
     changed_check_files: checkFiles,
     refused: refused.map(({ tool, input, why }) => ({ tool, input, why })),
     pending: waitingCalls(conversation.open).map(({ pending }) => pending),
-    summary: [buildSummary(ending, { ...conversation, evidence }, ledger.steps.length, written), failedTest(evidence)]
+    summary: [
+      buildSummary(ending, { ...conversation, evidence }, ledger.steps.length, written, hasStopHooks),
+      failedTest(evidence),
+    ]
       .filter(Boolean)
       .join("\n"),
     receipt: buildReceipt({
@@ -93,7 +97,7 @@ export function buildResult(
       evidence: { ...evidence, refused: refused.length ? listStandingRefusals(refused, agent.journal.entries()) : [] },
       answer: conversation.answer,
       tmpFiles: findTmpFiles(conversation.answer, agent.guard.policy().sandbox.tmp),
-      hasStopHooks: ending.status === "completed" && agent.hooks.list().some(isUsersStopHook),
+      hasStopHooks,
     }),
     ...(lastTest && { last_test: { command: lastTest.command, exit: lastTest.exit } }),
     ...(plan.length > 0 && { plan, open_steps: openSteps(plan).map(({ id }) => id) }),
@@ -137,6 +141,7 @@ function buildSummary(
   conversation: Conversation,
   steps: number,
   changed: string[],
+  hasStopHooks: boolean,
 ): string {
   const open = openSteps(conversation.work.plan).map(({ id, title }) => `${id}: ${oneLine(title, 100)}`);
   const stillOpen = open.length ? `Steps of the plan that are left: ${firstFew(open, MAX_NAMED)}.` : "";
@@ -147,7 +152,10 @@ function buildSummary(
     return [
       stillOpen,
       failedWrite,
-      unchecked && "Files changed and nothing was run since, so the changes are not verified.",
+      unchecked &&
+        (hasStopHooks
+          ? "Files changed and only your Stop hooks ran since, so the changes are not verified beyond what those check."
+          : "Files changed and nothing was run since, so the changes are not verified."),
     ]
       .filter(Boolean)
       .join("\n");

@@ -399,3 +399,9 @@ test("a skill's allowed-tools may name its own folder", async () => {
   await w.run(["--trust", "/release"]);
   expect(model.requests[0].text).toContain("NOTES-FOR-1.2");
 });
+
+test("the summary does not say that nothing ran when a Stop hook did", async () => {
+  const w = world({ [SETTINGS]: { hooks: hooks("Stop", "true") } });
+  await w.model([use("write", { path: "a", content: "a" }), say("Done.")]);
+  expect((await w.run(["--trust", ...FULL, "go"])).summary).toMatch(/only your Stop hooks ran since.*not verified/);
+});

@@ -71,11 +71,11 @@ function allowances(pending: Pending): Choice<Answer>[] {
 type Decision = Answer | "explain" | "edit" | "server";
 
 /** The rule for all tools of the server, where one for the tool is on offer. */
-const toServerRule = ({ tool, rules }: Pending): string | undefined =>
+const offeredServerRule = ({ tool, rules }: Pending): string | undefined =>
   rules.includes(tool) ? /^mcp__.+?__/.exec(tool)?.[0].concat("*") : undefined;
 
 function serverChoices(pending: Pending): Choice<Decision>[] {
-  const detail = toServerRule(pending);
+  const detail = offeredServerRule(pending);
   return detail ? [{ hotkey: "t", label: "Always allow all of this server's tools", detail, value: "server" }] : [];
 }
 
@@ -155,7 +155,7 @@ export function createApprover(hooks: ApproverHooks): ApprovalHandler {
     const choice = await ask<Decision>(hasDraft() ? { ...dialog, initial: null } : dialog, signal);
     if (choice === "edit") return editPlan(pending, signal);
     if (choice === "server") {
-      await hooks.allowAlways(toServerRule(pending) ?? pending.tool);
+      await hooks.allowAlways(offeredServerRule(pending) ?? pending.tool);
       return { kind: "allow", scope: "once" };
     }
     if (choice !== "explain") return choice;
