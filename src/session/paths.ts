@@ -50,6 +50,8 @@ export function isDirectory(name: string): boolean {
 /** The bundle lies in dist/, beside skills/. */
 export const bundledSkills = (): string => path.join(import.meta.dirname, "..", "skills");
 
+export const bundledManual = (): string => path.join(import.meta.dirname, "..", "docs");
+
 /** A pipe gives its bytes once, and flags are read again for each session that is opened. */
 const drained = new Map<string, Buffer>();
 

@@ -26,6 +26,7 @@ import { createLanguageServers, type LanguageServers } from "../tools/lsp/server
 import { createShell } from "../workspace/commands/shell.ts";
 import { combineSnapshots } from "../workspace/snapshots/combined.ts";
 import { openSnapshots, type Snapshots } from "../workspace/snapshots/snapshots.ts";
+import { bundledManual } from "./paths.ts";
 import { keyVariables, knownKeys, onPrintedKey } from "./provider.ts";
 
 export interface Secrets {
@@ -124,7 +125,12 @@ export function openWorkspace({
   const home = realPath(environment.agentHome);
   const outputDir = path.join(realPath(journal.dir), "output");
   const tempDir = path.join(realPath(journal.dir), "tmp");
-  const readable = [outputDir, ...skills.map((skill) => skill.dir), ...settings.plugins.map(({ root }) => root)];
+  const readable = [
+    outputDir,
+    bundledManual(),
+    ...skills.map((skill) => skill.dir),
+    ...settings.plugins.map(({ root }) => root),
+  ];
   const memories = [
     findProjectMemory(settings, workspace),
     ...kinds.map((kind) => findAgentMemory(settings, workspace, kind)),

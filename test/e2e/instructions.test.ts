@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { bash, say, use } from "../support/model.ts";
+import { bash, say, use, useAll } from "../support/model.ts";
 import { flatten } from "../support/wire.ts";
 import { world } from "../support/world.ts";
 
@@ -107,4 +107,16 @@ test("trust in a project's own settings outlasts the arrival of another agent's,
     expect.stringMatching(/^ask/),
   ]);
   expect((await check("wget")).stderr).toMatch(/ignored \(allow without asking: bash\(wget \*\)\)/);
+});
+
+test("the bundled help skill leads to pages of the manual, which the model reads unasked", async () => {
+  const w = world({});
+  const pages = (text) =>
+    text.match(/\w+\/[\w-]+\.md(?=`)/g).map((page) => ["read", { path: `${/`(\S+\/docs)`/.exec(text)[1]}/${page}` }]);
+  const model = await w.model(({ step, result }) =>
+    step === 0 ? use("skill", { name: "agent-help" }) : step === 1 ? useAll(...pages(result.text)) : say("Read."),
+  );
+  expect(await w.run(["go"])).toMatchObject({ answer: "Read.", refused: [] });
+  expect(model.requests[2].raw).toContain("# Settings");
+  expect(model.requests[2].raw).not.toContain('"is_error":true');
 });
