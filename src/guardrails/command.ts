@@ -14,7 +14,7 @@ import {
   registriesAreOpen,
   wouldAskForRegistries,
 } from "./hosts.ts";
-import { findObstacle, findSeparable, isHarmlessOutside, logsIn } from "./leaving.ts";
+import { findObstacle, findSeparable, isHarmlessOutside, logsIn, type Separable } from "./leaving.ts";
 import { type Concern, LEAVES, type Policy } from "./policy.ts";
 import { adviceOnRemoteRead, FETCH_VARIABLES, isGhRead, onlyReadsRemotes } from "./remote-reads.ts";
 import { isBroad, matchesText, rulesFor } from "./rules.ts";
@@ -35,8 +35,7 @@ export interface JudgedCommand {
   checksOnly?: boolean;
   /** Why it is known not to work in the sandbox. Completes "It …". */
   obstacle?: string;
-  /** The one command that needs a login, where a program of another kind comes before it. */
-  separable?: string;
+  separable?: Separable;
   /** For its environment. */
   variables?: Record<string, string>;
 }

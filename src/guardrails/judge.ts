@@ -62,18 +62,19 @@ export async function judge(
   if (!obstacle || judgement.decision.verdict === "refuse") return judgement;
   const outside = await judge(tool, { ...action, effect: { ...effect, leaveSandbox: true } }, policy);
   const placed = choosePlace(judgement, outside, obstacle, policy);
+  if (!separable || !policy.inTerminal || placed.decision.verdict !== "ask") return placed;
+  // Sent apart, each command would run unasked.
+  if (judgement.decision.verdict === "run") return askToSplit(judgement, separable.programs);
+  if (!separable.runsOther) return placed;
   const restRuns = concerns.every((each) => each.needsHost || each.allowedBy || modeRuns(policy.mode, effect, each));
-  const isNeedless = separable && restRuns && policy.inTerminal && placed.decision.verdict === "ask";
-  if (isNeedless) return askToSplit(judgement, separable);
   // Whoever allows the push for good does not mean to let the build before it out of the sandbox for good.
-  return separable && policy.inTerminal && !effect.leaveSandbox && placed.decision.verdict === "ask"
-    ? { ...placed, suggestions: judgement.suggestions }
-    : placed;
+  return restRuns ? askToSplit(judgement, separable.programs) : { ...placed, suggestions: judgement.suggestions };
 }
 
 /** Or the user would be asked to take a build or a test out of the sandbox, for the sake of the push after it. */
-function askToSplit(judgement: Judgement, program: string): Judgement {
-  const why = `Only its \`${program}\` has to leave the sandbox, so send that as a command of its own, after the rest.`;
+function askToSplit(judgement: Judgement, programs: string[]): Judgement {
+  const named = programs.map((program) => `\`${program}\``).join(" and ");
+  const why = `Only its ${named} must leave the sandbox, so send that in one call and the rest in another, in the same order.`;
   return { ...judgement, decision: { ...judgement.decision, verdict: "refuse", why }, invalid: true };
 }
 

@@ -3,6 +3,14 @@ import type { Concern, Policy } from "./policy.ts";
 import { isBroad } from "./rules.ts";
 import type { CommandPart } from "./shell/types.ts";
 
+/** A line of which only some commands need a login. */
+export interface Separable {
+  /** Those commands, as in `git push`. */
+  programs: string[];
+  /** Among the rest is a program other than git, such as a build. */
+  runsOther: boolean;
+}
+
 export async function findObstacle(
   parts: CommandPart[],
   concerns: Concern[],
@@ -24,11 +32,11 @@ export async function findObstacle(
 
 export const logsIn = ({ text }: CommandPart): boolean => /^(gh|glab|git (push|pull|fetch))( |$)/.test(text);
 
-export function findSeparable(parts: CommandPart[]): string | undefined {
-  const changing = parts.filter((part) => !part.readOnly || logsIn(part));
-  const first = changing.findIndex(logsIn);
-  const runsOther = changing.slice(0, Math.max(0, first)).some(({ text }) => text && !text.startsWith("git "));
-  return runsOther && changing.slice(first).every(logsIn) ? changing[first]?.text.split(" ", 2).join(" ") : undefined;
+export function findSeparable(parts: CommandPart[]): Separable | undefined {
+  const programs = [...new Set(parts.filter(logsIn).map(({ text }) => text.split(" ", 2).join(" ")))];
+  const rest = parts.filter((part) => part.text && !logsIn(part) && !isHarmlessOutside(part));
+  const runsOther = rest.some(({ readOnly, text }) => !readOnly && !text.startsWith("git "));
+  return programs.length > 0 && rest.length > 0 ? { programs, runsOther } : undefined;
 }
 
 /** Such as the `tail` after a `git push`. Git obeys a repository's own config, and a search would meet hidden files. */

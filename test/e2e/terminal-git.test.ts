@@ -132,23 +132,27 @@ test("a worktree is removed outside the sandbox, whole", async (context) => {
   expect([w.exists("../fix"), w.exists(".git/worktrees")]).toEqual([false, false]);
 });
 
-test("git status beside an allowed fetch asks where it would enter a submodule", async (context) => {
+test("git status does not leave the sandbox with an allowed fetch where it would enter a submodule", async (context) => {
   const w = committed(context);
   w.git("update-index", "--add", "--cacheinfo", `160000,${w.git("rev-parse", "HEAD").trim()},inner`);
-  await w.model([bash("git status -s; git fetch -q")]);
+  await w.model([bash("git status -s; git fetch -q"), say("Seen.")]);
   const t = await openAgent(w, ["--allow", "bash(git fetch *)", "--allow", "bash(git status *)"], { columns: 160 });
   await t.submit("go");
-  await t.shows("unsandboxed(git status *)");
+  await t.shows("Not run. Only its `git fetch` must leave");
 });
 
 test("git's looks beside an allowed fetch need no rule, except in a repository that a command could have made", async (context) => {
   const w = committed(context, { "inner/x": "" });
   w.git("init", "-q", "inner");
   w.git("remote", "add", "origin", ".");
-  await w.model([bash("git status -s; git fetch -q; git log --oneline -3"), bash("git fetch -q; git -C inner status")]);
+  await w.model([
+    bash("git status -s; git fetch -q; git log --oneline -3"),
+    bash("git fetch -q; git -C inner status"),
+    say("Seen."),
+  ]);
   const t = await openAgent(w, ["--allow", "bash(git fetch *)"], { columns: 160 });
   await t.submit("go");
-  await t.shows(/✓ bash git status.*needs your login.*git -C inner/s);
+  await t.shows(/✓ bash git status.*git -C inner.*Not run.*Seen/s);
 });
 
 /** The remote's `side` has other settings, from long ago. */
@@ -239,8 +243,20 @@ test("a test before a push stays in the sandbox, and nobody is asked", async (co
   const model = await w.model([bash(`${check} && ${push}`), bash(check), bash(push), say("Shipped.")]);
   const t = await openAgent(w, ["--mode", "auto", "--allow", "bash(git push *)"]);
   await turn(t, "go", "Shipped.");
-  expect(model.requests[1].result.text).toMatch(/^Not run\. Only its `git push` has to leave the sandbox/);
+  expect(model.requests[1].result.text).toMatch(/^Not run\. Only its `git push` must leave the sandbox/);
   expect([w.read("log"), w.git("-C", "../remote.git", "log", "--format=%s", "main")]).toEqual(["ran\n", "start\n"]);
+});
+
+test("a commit and a push that are each allowed are sent apart, and nobody is asked", async (context) => {
+  const w = committed(context);
+  w.git("init", "-q", "--bare", "../remote.git");
+  w.git("remote", "add", "origin", "../remote.git");
+  const [commit, push] = ["git commit -q --allow-empty -m more", "git push -q origin HEAD"];
+  const model = await w.model([bash(`${commit} && ${push}`), bash(commit), bash(push), say("Shipped.")]);
+  const t = await openAgent(w, ["--allow", "bash(git commit *)", "--allow", "bash(git push *)"]);
+  await turn(t, "go", "Shipped.");
+  expect(model.requests[1].result.text).toMatch(/^Not run\. Only its `git push` must leave the sandbox/);
+  expect(w.git("-C", "../remote.git", "log", "--format=%s", "main")).toBe("more\nstart\n");
 });
 
 test("always allowing a build and a push gives the build no way out of the sandbox", async (context) => {
@@ -254,7 +270,7 @@ test("always allowing a build and a push gives the build no way out of the sandb
   await t.answer("Always allow", "a");
   await t.shows("Shipped.");
   expect(w.read(`${w.agentHome}/config.json`)).toMatch(/bash\(npm run .*bash\(git push /s);
-  expect(model.requests[2].result.text).toMatch(/^Not run\. Only its `git push` has to leave/);
+  expect(model.requests[2].result.text).toMatch(/^Not run\. Only its `git push` must leave/);
 });
 
 test("a push with a lease can be allowed for good, and a plain force push cannot", async (context) => {
