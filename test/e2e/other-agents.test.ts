@@ -405,3 +405,11 @@ test("the summary does not say that nothing ran when a Stop hook did", async () 
   await w.model([use("write", { path: "a", content: "a" }), say("Done.")]);
   expect((await w.run(["--trust", ...FULL, "go"])).summary).toMatch(/only your Stop hooks ran since.*not verified/);
 });
+
+test("a failed hook shows its error, without the banner before it or its colours", async () => {
+  const noisy = "seq -f 'banner line %g of the task runner' 30; printf '\\033[31merror\\033[0m TS2322\\n'; exit 1";
+  const w = world({ "hook.sh": noisy, [SETTINGS]: { hooks: hooks("Stop", "sh hook.sh") } });
+  await w.model([say("Done.")]);
+  const { stderr } = await w.agent(["run", "--trust", "go"]);
+  expect(stderr).toMatch(/failed \(exit 1\).*error TS2322.*25 more lines/s);
+});

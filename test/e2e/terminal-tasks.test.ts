@@ -189,6 +189,17 @@ test("/review prints findings as path:line, and puts them in a prompt", async ()
   expect(model.requests[1].text).toContain("- keep.txt:1 It is lost. Nothing keeps it.");
 });
 
+test("with nothing uncommitted, /review takes the branch's commits, and no Stop hook holds it up", async () => {
+  const w = repository({
+    ".claude/settings.json": { hooks: { Stop: [{ hooks: [{ type: "command", command: "exit 2" }] }] } },
+  });
+  w.git("switch", "-qc", "feature");
+  w.commit({ "keep.txt": "committed\n" });
+  const model = await w.model([say(JSON.stringify({ findings: [] }))]);
+  await turn(await openAgent(w, ["--trust"]), "/review", /the commits since main.*Reviewed 1 file/s);
+  expect(model.requests.map(({ raw }) => raw.includes("+committed"))).toEqual([true]);
+});
+
 test("a project's own /review stays its own", async () => {
   const w = repository({ ".claude/commands/review.md": "Review it our way." });
   const model = await w.model([say("Reviewed.")]);

@@ -7,9 +7,9 @@ import { readStart } from "../../config/regular-file.ts";
 import { withDeadline } from "../../lib/async.ts";
 import { attempt } from "../../lib/files.ts";
 import { shellWord } from "../../lib/text/format.ts";
-import { oneLine } from "../../lib/text/strings.ts";
 import type { Agent } from "../agent.ts";
 import { timeLeftMs } from "../budget.ts";
+import { excerptFault } from "./excerpt.ts";
 import { type HookAnswer, readHookAnswer } from "./protocol.ts";
 
 const hasFailed = new WeakSet<CommandHook>();
@@ -58,7 +58,7 @@ export async function runCommandHook(
     // One that nobody waits for may fail at every call.
     if (failed && failure && !(hook.async && hasFailed.has(hook))) {
       hasFailed.add(hook);
-      const said = oneLine(output.trim() || stdout, 300);
+      const said = excerptFault(redact(output.trim() || stdout));
       warn(`The ${hook.event} hook \`${nameHook(redact(hook.command))}\` failed (${failure}). ${said}`.trim());
     }
     return answer;

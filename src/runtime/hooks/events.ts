@@ -6,11 +6,11 @@ import type { Outcome } from "../../core/outcome.ts";
 import type { Pending } from "../../core/permissions.ts";
 import type { Action } from "../../core/tool.ts";
 import { findCoveringRules } from "../../guardrails/ask-rules.ts";
-import { plural } from "../../lib/text/format.ts";
 import { oneLine } from "../../lib/text/strings.ts";
 import { addNotice, updateNotice } from "../../state/notices.ts";
 import { type Agent, newRun, type Run } from "../agent.ts";
 import { callInput } from "../calls/prepare.ts";
+import { excerptFault } from "./excerpt.ts";
 import { type Firing, fire } from "./fire.ts";
 import { type HookAnswer, STOP_TOPIC, toClaudeCalls } from "./protocol.ts";
 
@@ -18,9 +18,6 @@ import { type HookAnswer, STOP_TOPIC, toClaudeCalls } from "./protocol.ts";
 const MAX_REFUSED_STOPS = 8;
 
 const START_TOPIC = "start-hook";
-
-const SHOWN_CHARACTERS = 300;
-const SHOWN_LINES = 6;
 
 /** The hooks of these events whose matcher takes the call. */
 export function matchCall(
@@ -81,17 +78,9 @@ export async function runResultHooks(
   );
 }
 
-const FAULT = /\b(error|fail(ed|ure)?)\b|[×✗✖]/i;
-
 /** Otherwise the model would seem to change course for no reason. */
 function showObjection({ journal, redact }: Agent, what: string, reason: string): void {
-  const lines = reason.split("\n").filter((line) => line.trim());
-  // A task runner says much before the fault.
-  const fault = lines.findIndex((line) => FAULT.test(line));
-  const from = Math.max(0, Math.min(fault - 2, lines.length - SHOWN_LINES));
-  const shown = lines.slice(from, from + SHOWN_LINES).map((line) => oneLine(line, SHOWN_CHARACTERS));
-  const rest = lines.length > SHOWN_LINES ? [`… and ${plural(lines.length - SHOWN_LINES, "more line")}`] : [];
-  journal.emit({ type: "warning", text: `${redact(what)}: ${[...shown, ...rest].join("\n")}` });
+  journal.emit({ type: "warning", text: `${redact(what)}: ${excerptFault(reason)}` });
 }
 
 function runEventHooks(
@@ -181,6 +170,8 @@ export function notifyIdleHooks(agent: Agent): void {
 export async function refusesStop(agent: Agent, run: Run): Promise<boolean> {
   const { role, journal } = agent;
   if (role.depth > 0 && role.name === undefined) return false;
+  // A reviewer can mend nothing that such a hook objects to.
+  if (journal.options.review) return false;
   const { conversation, ledger } = journal.state;
   // The count is in the journal, so that a resume does not start it afresh.
   const [prompt, count] = conversation.pinned.notices.get(STOP_TOPIC)?.digest?.split(" ") ?? [];

@@ -39,6 +39,19 @@ export async function readChange(git: Git, { base, staged }: Scope): Promise<Cha
   return { tree, files: names.map((path, at) => ({ path, lines: numberLines(byFile[at] ?? "") })) };
 }
 
+const BASES = ["@{upstream}", "origin/HEAD", "origin/main", "origin/master", "main", "master"];
+
+/** The first of the usual branches that HEAD has commits beyond. */
+export async function findBase(git: Git): Promise<string | undefined> {
+  for (const base of BASES) {
+    const ahead = await git.attempt(["rev-list", "--count", `${base}..HEAD`]);
+    if (Number(ahead.stdout) > 0) return git.run(["rev-parse", "--abbrev-ref", base]);
+    // A branch that is all pushed may still be ahead of the main one.
+    if (ahead.code === 0 && base !== "@{upstream}") break;
+  }
+  return undefined;
+}
+
 async function findFork(git: Git, base: string, head: string | undefined): Promise<string> {
   const commit = await findCommit(git, base);
   if (!commit)

@@ -16,7 +16,7 @@ import type { Git } from "../../workspace/checkouts/git.ts";
 import { withScratchIndex } from "../../workspace/checkouts/working-tree.ts";
 import { repositoryAt } from "../../workspace/root.ts";
 import type { FileDiff } from "./change.ts";
-import { readChange, type Scope, splitIntoParts } from "./change.ts";
+import { findBase, readChange, type Scope, splitIntoParts } from "./change.ts";
 import { FINDINGS_SCHEMA, type Finding, SEVERITIES } from "./findings.ts";
 
 /** Of the context, so that there is room to read the code around the change. */
@@ -28,6 +28,8 @@ export interface ReviewRequest extends Scope {
   flags: Flags;
   /** What the change is meant to do. */
   goal?: string;
+  /** Where nothing is uncommitted, the branch's commits are reviewed, and this is told what they are compared with. */
+  onBase?(base: string): void;
   signal: AbortSignal;
   onEvent?(event: AgentEvent): void;
 }
@@ -52,6 +54,11 @@ export async function reviewChange(request: ReviewRequest, environment: Environm
   if (!repository) throw new UsageError(`${workspace} is not a git repository, so there is no change to review.`);
   return withScratchIndex(workspace, repository, environment.variables, async (git) => {
     const { tree, files } = await readChange(git, request);
+    const base = files.length === 0 && request.onBase && (await findBase(git));
+    if (base) {
+      request.onBase?.(base);
+      return reviewChange({ ...request, base, onBase: undefined }, environment);
+    }
     const flags: Flags = {
       ...request.flags,
       cwd: workspace,

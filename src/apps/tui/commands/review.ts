@@ -46,6 +46,9 @@ export const review: Command = {
         tasks.review({
           ...scope,
           signal,
+          onBase: args
+            ? undefined
+            : (base) => note("accent", `Nothing is uncommitted, so this reviews the commits since ${base}.`),
           onEvent(event) {
             if (event.type === "decision") doing = oneLine(`${event.tool} ${event.target}`, 200);
             else if (event.type === "fault") doing = oneLine(event.message, 200);
