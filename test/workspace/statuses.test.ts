@@ -85,7 +85,16 @@ test("no text and no report makes it throw", () => {
 });
 
 const KINDS = {
-  install: ["npm ci", "pnpm --filter web add a", "yarn", "pip install -e .", "uv sync", "go mod tidy", "cargo fetch"],
+  install: [
+    "pnpm remove left-pad",
+    "npm ci",
+    "pnpm --filter web add a",
+    "yarn",
+    "pip install -e .",
+    "uv sync",
+    "go mod tidy",
+    "cargo fetch",
+  ],
   test: [
     "npm run ci",
     "make ci",

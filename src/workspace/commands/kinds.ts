@@ -10,10 +10,10 @@ const NODE_MANAGER = String.raw`(npm|pnpm|yarn|bun)( (--(filter|prefix|dir|cwd|w
 
 const INSTALL = new RegExp(
   [
-    `${NODE_MANAGER} (i|install|ci|add|update|fetch)`,
+    `${NODE_MANAGER} (i|install|ci|add|update|up|upgrade|remove|rm|uninstall|fetch)`,
     "yarn$|(prepare|install)(?= [a-z]+@)",
     String.raw`pip[\d.]* (install|download)|venv|virtualenv`,
-    "uv (sync|add|lock|venv|pip (install|sync))|(poetry|pdm|pipenv) (install|add|lock|sync)",
+    "uv (sync|add|remove|lock|venv|pip (install|sync))|(poetry|pdm|pipenv) (install|add|remove|lock|sync)",
     "go (get|mod (tidy|download))|cargo (add|fetch|update)|bundle install|mvnw? dependency:\\S+",
   ]
     .map((form) => `^(${form})( |$)`)
