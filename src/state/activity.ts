@@ -19,8 +19,10 @@ export interface Intent {
   /** It changes nothing but `writes`. */
   only?: boolean;
   usesGit?: boolean;
-  /** It may move HEAD to another commit, and commits no work of its own. */
+  /** It may move HEAD to another commit. */
   checksOut?: boolean;
+  /** It may commit work of its own. */
+  commits?: boolean;
   /** It is an undo, which may put back what another session had made. */
   restores?: boolean;
 }

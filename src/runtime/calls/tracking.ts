@@ -20,7 +20,8 @@ const LOCKFILE = /[.-]lock(\.json|\.yaml)?$|\/go\.sum$/;
 const MANIFEST = /\/(package\.json|Cargo\.toml|pyproject\.toml|go\.mod|Gemfile|composer\.json)$/;
 const FORMATS = /\b(format|fmt|gofmt|rustfmt|prettier|black|fix)\b|--write\b/;
 const BUILT = /(^|\/)dist\//;
-const COMMITS = /\b(commit|cherry-pick|revert|am)\b/;
+/** Their commits have old dates, and so would pass for ones that came with a switch. */
+const REWRITES = /\b(cherry-pick|revert|am)\b|--(amend|date)\b/;
 
 export type TrackedChanges = Changes & { changes: FileChange[] };
 
@@ -36,7 +37,8 @@ export function toIntent(command: string, cwd: string, written: string[] = [], r
     writes: written.filter((file) => file !== cwd && !onlyMade.has(file)),
     mentions: words.map((word) => path.resolve(cwd, word)).filter((file) => !read.includes(file)),
     usesGit: words.includes("git"),
-    checksOut: CHECKS_OUT.test(command) && !COMMITS.test(command),
+    checksOut: CHECKS_OUT.test(command) && !REWRITES.test(command),
+    commits: /\bcommit\b/.test(command),
   };
 }
 
@@ -51,7 +53,9 @@ export async function changesSince(
   if (now === snapshot) return { changes: [] };
   const files = await workspace.snapshots.changes(snapshot, now);
   const git = await workspace.snapshots.gitChanges(snapshot, now);
-  const seen = mine.checksOut && files.length > 0 ? await workspace.snapshots.markCheckedOut(files, git) : files;
+  const commitsSince = mine.commits ? mine.since : undefined;
+  const seen =
+    mine.checksOut && files.length > 0 ? await workspace.snapshots.markCheckedOut(files, git, commitsSince) : files;
   const uncovered = await workspace.snapshots.uncovered(snapshot, now);
   const others = workspace.activity.others(mine.since);
   const changes = seen.flatMap((change) => {

@@ -43,8 +43,8 @@ export interface Snapshots {
   uncovered(before: string, after: string): Promise<string[]>;
   /** The repositories that were made or deleted, lost objects, or had HEAD, a ref, the index or the stash changed. */
   gitChanges(before: string, after: string): Promise<GitChange[]>;
-  /** The same changes, with `checkedOut` on those that only follow HEAD to another commit. */
-  markCheckedOut(changes: FileChange[], moves: GitChange[]): Promise<FileChange[]>;
+  /** The same changes, with `checkedOut` on those that only follow HEAD to a commit older than `commitsSince`. */
+  markCheckedOut(changes: FileChange[], moves: GitChange[], commitsSince?: number): Promise<FileChange[]>;
   /** Whether one of these leaves HEAD at another commit. */
   movesHead(moves: GitChange[]): Promise<boolean>;
   /**
@@ -220,9 +220,9 @@ export function openSnapshots({ environment, workspace, warn, limits }: Snapshot
 
     gitChanges: (before, after) => compare(before, after, async (from, to) => compareRepositories(store, from, to)),
 
-    markCheckedOut: (changes, moves) =>
+    markCheckedOut: (changes, moves, commitsSince) =>
       orStorageError("compare snapshots", async () =>
-        (await import("./history/head.ts")).markCheckedOut(store, changes, moves),
+        (await import("./history/head.ts")).markCheckedOut(store, changes, moves, commitsSince),
       ),
 
     movesHead: (moves) =>

@@ -8,11 +8,19 @@ import { readBlobs } from "../objects.ts";
 import type { Store } from "../store.ts";
 import { type GitState, readState } from "./state.ts";
 
-/** Marks each change that leads from the file in the old HEAD to the file in the new one. */
-export async function markCheckedOut(store: Store, changes: FileChange[], moves: GitChange[]): Promise<FileChange[]> {
+const MAX_NEW_COMMITS = 20;
+
+/** Marks each change that leads from the file in the old HEAD to that in the new one, less any commits written `since`. */
+export async function markCheckedOut(
+  store: Store,
+  changes: FileChange[],
+  moves: GitChange[],
+  since?: number,
+): Promise<FileChange[]> {
   const brought = new Map<string, FileChange>();
   for (const move of moves) {
-    for (const change of await compareHeads(store, move)) brought.set(path.join(move.repository, change.path), change);
+    for (const change of await compareHeads(store, move, since))
+      brought.set(path.join(move.repository, change.path), change);
   }
   return changes.map((change) => {
     const { before, after } = brought.get(change.path) ?? { before: null, after: null };
@@ -40,13 +48,20 @@ async function readMove(
   return was && is ? { from: await findHead(store, was), to: await findHead(store, is), folder: is.folder } : {};
 }
 
-async function compareHeads(store: Store, move: GitChange): Promise<FileChange[]> {
+async function compareHeads(store: Store, move: GitChange, since = Infinity): Promise<FileChange[]> {
   const { from, to, folder } = await readMove(store, move);
   if (!from || !to || from === to || typeof folder !== "string") return [];
   // Read through the store, so that none of the repository's own settings has a say.
   const alternates = [path.resolve(store.workspace, folder, "objects")];
+  async function compare(commit: string, skipped: number): Promise<FileChange[]> {
+    const text = since === Infinity ? "" : await git(store, ["cat-file", "commit", commit], { alternates });
+    const [, parent, written] = /^parent (\w+)$.*?^author [^\n]* (\d+) \S+$/ms.exec(text.toString()) ?? [];
+    if (parent && Number(written) >= Math.floor(since / 1000))
+      return skipped < MAX_NEW_COMMITS ? compare(parent, skipped + 1) : [];
+    return parseDiff(await git(store, ["diff-tree", "-r", "--raw", "-z", `${from}`, commit], { alternates }));
+  }
   // Without the mark a file counts as the agent's, which is the safe side.
-  return git(store, ["diff-tree", "-r", "--raw", "-z", from, to], { alternates }).then(parseDiff, () => []);
+  return compare(to, 0).catch(() => []);
 }
 
 async function findHead(store: Store, { parts, own }: GitState): Promise<string | undefined> {
