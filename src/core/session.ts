@@ -71,7 +71,7 @@ export interface BackgroundJob {
   id: number;
   command: string;
   running: boolean;
-  /** Once it has ended. Null if it was stopped. */
+  /** Once it has ended, though a daemon that it started may keep it `running`. Null if it was stopped. */
   exit?: number | null;
   /** The end of its output, redacted. */
   recentOutput: string;

@@ -145,6 +145,25 @@ test("a job that ends while nothing runs is reported, and the model goes on unde
   expect(model.requests[2].text).toContain("has ended with exit code 2");
 });
 
+test("a job that leaves a daemon has ended when its shell has, and is reported once", async () => {
+  const w = world({ "build.sh": "setsid sleep 600 >/dev/null 2>&1 &\nuntil [ -e go ]; do sleep 0.1; done; exit 2" });
+  const model = await w.model([
+    bash("sh build.sh", { background: true }),
+    say("Started."),
+    say("It failed."),
+    say("Heard."),
+  ]);
+  const t = await openAgent(w, FULL);
+  await turn(t, "go", "Started.");
+  w.write({ go: "" });
+  await t.shows(/Job 1 ended with exit 2.*It failed\./s);
+  expect(model.requests[2].text).toContain("has ended with exit code 2. What it started still runs.");
+  await turn(t, "next", "Heard.");
+  expect(model.requests[3].text).not.toContain("has ended");
+  await t.submit("/jobs");
+  await t.shows("exit 2, left something running");
+});
+
 test("a job's end does not undo an interrupt", async () => {
   const w = world();
   const model = await w.model([waitingJob, bash("sleep 60"), say("Heard.")]);

@@ -14,6 +14,7 @@ import { noUsage } from "../../state/ledger.ts";
 import type { Log } from "../../state/notices.ts";
 import { addNotice, updateNotice } from "../../state/notices.ts";
 import { describeFailure } from "../../tools/shell/bash.ts";
+import { LEFT_RUNNING } from "../../tools/shell/job.ts";
 import { MAX_EDITABLE_BYTES, statIfExists } from "../../workspace/files/files.ts";
 import type { Agent, Run } from "../agent.ts";
 import { gauges } from "../budget.ts";
@@ -96,12 +97,12 @@ function reportLostJobs(agent: Pick<Agent, "journal" | "redact" | "workspace">):
 
 /** Otherwise the model would have to keep looking, or would take a server that has crashed for running. */
 export function reportEndedJobs(agent: Pick<Agent, "journal" | "redact" | "workspace">): void {
-  for (const { id, exit, readParts } of agent.workspace.shell.jobs()) {
+  for (const { id, exit, running, readParts } of agent.workspace.shell.jobs()) {
     const command = agent.journal.state.conversation.jobs.get(id);
     if (command === undefined || typeof exit !== "number") continue;
     const { failedPart, test } = readParts() ?? {};
     const hidden = failedPart ? ` ${describeFailure(failedPart)}` : "";
-    const text = `Job ${id} (\`${oneLine(command, 100)}\`) has ended with exit code ${exit}.${hidden} job gives its output.`;
+    const text = `Job ${id} (\`${oneLine(command, 100)}\`) has ended with exit code ${exit}.${hidden}${running ? ` ${LEFT_RUNNING}.` : ""} job gives its output.`;
     const safeTest = test && { ...test, command: agent.redact(test.command) };
     addNotice(agent, LOST_JOBS, text, String(id), { exit, test: safeTest, ofJob: id });
   }

@@ -8,6 +8,8 @@ const MAX_WAIT_SECONDS = 600;
 /** Time for a program to answer its input. */
 const INPUT_WAIT_SECONDS = 1;
 
+export const LEFT_RUNNING = "What it started still runs";
+
 const schema = z.object({
   id: z.union([z.number(), z.string()]),
   stop: z.optional(z.boolean()),
@@ -35,7 +37,8 @@ export function jobTool(shell: Shell): Tool {
         const waitMs = Math.max(0, Math.min(wait, MAX_WAIT_SECONDS)) * 1000;
         const result = await shell.job(String(id), { stop, input, waitMs, signal, allowHost });
         const outcome = commandOutcome(result, describeEnding(result), unattended);
-        return { ...outcome, command: outcome.command && { ...outcome.command, ofJob: result.job } };
+        const job = result.exit === null ? outcome.command?.job : undefined;
+        return { ...outcome, command: outcome.command && { ...outcome.command, job, ofJob: result.job } };
       },
     }),
   });
@@ -47,6 +50,8 @@ function describeEnding({ output, exit, timedOut, running, job }: CommandResult)
     lines: [`Job ${job} ${state}.`],
     isError,
   });
+  if (running && exit !== null)
+    return ending(`exit ${exit}`, `ended with exit code ${exit}. ${LEFT_RUNNING}`, exit !== 0);
   if (running) return ending("running", output ? "is still running" : "is still running, with no new output", false);
   if (timedOut) return ending("timed out", "timed out and was ended", true);
   if (exit === null) return ending("stopped", "was stopped", false);

@@ -62,7 +62,7 @@ export async function startCommand(launch: Launch, options: OutputOptions): Prom
       return group;
     },
     async leftChildren(): Promise<boolean> {
-      if ((await waitFor(ended, LINGER_MS)) === "timeout" && tree.isAlive()) return true;
+      if ((await waitFor(ended, LINGER_MS)) === "timeout" && !stopping.signal.aborted && tree.isAlive()) return true;
       await ended;
       return false;
     },

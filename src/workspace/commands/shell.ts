@@ -6,9 +6,9 @@ import { type Command, startCommand, waitFor } from "./command.ts";
 import { commandEnvironment, onTerminal } from "./environment.ts";
 import { createJobs } from "./jobs.ts";
 import { BASH_FLAGS } from "./process.ts";
-import type { Confined, Sandbox } from "./sandbox.ts";
-import type { CommandResult, CommandSpec, Job, JobRequest, Shell } from "./shell-types.ts";
-import type { Watched } from "./statuses.ts";
+import { describe, type Run, report } from "./run.ts";
+import type { Sandbox } from "./sandbox.ts";
+import type { CommandResult, CommandSpec, JobRequest, Shell } from "./shell-types.ts";
 
 /** How long a background command is watched, so that one that fails at once says so at once. */
 const STARTUP_MS = 500;
@@ -19,6 +19,8 @@ const POLL_MS = 250;
 const RECENT_CHARACTERS = 8000;
 const SERVER_POLL_MS = 1000;
 const MAX_STARTS = 3;
+/** What such a line leaves behind is the job itself. */
+const ENDS_IN_BACKGROUND = /&[\s;)]*$/;
 const MAY_FETCH = /\b(git|gh)\s.{0,200}\b(fetch|pull|checkout|update)\b/;
 
 export interface ShellOptions {
@@ -29,21 +31,6 @@ export interface ShellOptions {
   sandbox?: Sandbox;
   /** Whether jobs may come to be kept. */
   keepsJobs?(): boolean;
-}
-
-interface Run {
-  spec: CommandSpec;
-  command: Command;
-  confined?: Confined;
-  watched?: Watched;
-  condense?(output: string, saved: string | undefined, succeeded: boolean): string;
-  log: string;
-  progress?(text: string): void;
-  timedOut: boolean;
-  /** Undefined until all of it has ended. */
-  exit?: number | null;
-  job?: number;
-  recentOutput?: string;
 }
 
 export function createShell({ outputDir, env, redact, sandbox, keepsJobs }: ShellOptions): Shell {
@@ -100,10 +87,16 @@ export function createShell({ outputDir, env, redact, sandbox, keepsJobs }: Shel
     return Object.assign(state, { command });
   }
 
-  function adopt(run: Run): void {
+  function adopt(run: Run, awaitsShell = true): void {
+    const { command, spec } = run;
     run.progress = undefined;
     run.job = jobs.add(run);
-    void run.command.ended.then(() => jobWatchers.forEach((watcher) => void watcher()));
+    if (awaitsShell && !ENDS_IN_BACKGROUND.test(spec.command))
+      run.finished = command.exited.then(async (exit) => {
+        if (await command.leftChildren()) run.shellExit = exit ?? undefined;
+      });
+    for (const end of [run.finished, command.ended])
+      void end?.then(() => jobWatchers.forEach((watcher) => void watcher()));
     if (run.confined) serverPoll ??= setInterval(exposeServers, SERVER_POLL_MS).unref();
   }
 
@@ -144,17 +137,6 @@ export function createShell({ outputDir, env, redact, sandbox, keepsJobs }: Shel
     }
   }
 
-  const describe = ({ job = 0, spec, exit, recentOutput = "", watched, command }: Run): Job => ({
-    readParts: () => watched?.read(command.statuses(), exit ?? null),
-    exit,
-    recentOutput,
-    id: job,
-    command: spec.command,
-    sandboxed: spec.sandboxed,
-    spec,
-    running: exit === undefined,
-  });
-
   async function untilStarted(
     spec: CommandSpec,
     isJob: boolean,
@@ -188,14 +170,14 @@ export function createShell({ outputDir, env, redact, sandbox, keepsJobs }: Shel
     }
     run.timedOut = how === "timeout";
     if (how !== "done") await command.stop();
-    else if (!spec.unlisted && (await command.leftChildren())) adopt(run);
+    else if (!spec.unlisted && (await command.leftChildren())) adopt(run, false);
     return report(run, how === "done" ? await command.exited : null);
   }
 
   async function watchJob(run: Run): Promise<CommandResult> {
     endAfter(run, run.spec.timeoutMs);
     if ((await attend(run.command.ended, STARTUP_MS, run.spec)) === "aborted") await run.command.stop();
-    else adopt(run);
+    else adopt(run, (await Promise.race([run.command.exited, undefined])) !== 0);
     return report(run);
   }
 
@@ -211,9 +193,11 @@ export function createShell({ outputDir, env, redact, sandbox, keepsJobs }: Shel
           run.exit === undefined ? "was not started with background or tty, so it takes no input" : "has ended";
         throw new ToolError(`Job ${run.job} ${why}.`);
       }
-      if (!stop || input !== undefined) await attend(run.command.ended, waitMs, request);
+      if (!stop || input !== undefined) await attend(run.finished ?? run.command.ended, waitMs, request);
       if (stop) await run.command.stop();
-      return report(run);
+      if (stop || !run.finished || run.shellExit === undefined) return report(run);
+      run.finished = undefined;
+      return report(run, run.shellExit);
     },
 
     detach() {
@@ -264,20 +248,3 @@ const NEVER_STARTED: CommandResult = {
   notes: [],
   blocked: [],
 };
-
-function report(run: Run, exit: number | null = run.exit ?? null): CommandResult {
-  const taken = run.command.take();
-  const output = run.spec.tty ? taken.replace(/\r+\n/g, "\n") : taken;
-  const [parts, saved] = [run.watched?.read(run.command.statuses(), exit), run.command.saved()];
-  return {
-    ...parts,
-    output: run.condense?.(output, exit === null ? undefined : saved, exit === 0 && !parts?.failedPart) ?? output,
-    saved,
-    exit,
-    timedOut: run.timedOut,
-    job: run.job,
-    running: run.exit === undefined,
-    notes: run.confined?.review(output, exit === 0 ? (parts?.failedPart?.exit ?? 0) : exit) ?? [],
-    blocked: run.confined?.refusedHosts() ?? [],
-  };
-}

@@ -55,6 +55,17 @@ test("says how a command ended", async () => {
   expect(stopped).toMatchObject({ summary: "stopped", isError: true });
 });
 
+test("a wait ends with the job's shell, though a daemon lives on", async () => {
+  const { call } = openTools();
+  await call("bash", { command: `${uniqueSleep()} & sleep 1; echo broken; exit 3`, background: true });
+  expect(await call("job", { id: 1, wait: 600 })).toMatchObject({
+    text: "broken\n[Job 1 ended with exit code 3. What it started still runs.]",
+    isError: true,
+  });
+  expect((await call("job", { id: 1 })).summary).toBe("running");
+  expect((await call("job", { id: 1, stop: true })).summary).toBe("stopped");
+});
+
 test("a job is named by a number or a string", async () => {
   const { call } = openTools();
   expect((await call("bash", { command: uniqueSleep(), background: true })).text).toContain("job 1");

@@ -16,7 +16,11 @@ interface Picked {
 }
 
 const describeState = ({ running, exit }: BackgroundJob): string =>
-  running ? "running" : exit === null ? "stopped" : `exit ${exit}`;
+  exit === undefined
+    ? "running"
+    : exit === null
+      ? "stopped"
+      : `exit ${exit}${running ? ", left something running" : ""}`;
 
 const toChoice = (job: BackgroundJob): Choice<Picked> => ({
   label: `${job.id}  ${job.command}`,
