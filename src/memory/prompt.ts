@@ -30,22 +30,36 @@ const block = (lines: string[], heading = HEADING): string =>
 const toLine = (memory: Memory, text = memory.text): string =>
   describeMemory(memory, text.replace(/<(?=\/?memories)/gi, "&lt;"));
 
-const outdates = (one: Memory, other: Memory): boolean =>
-  one.updated_at > other.updated_at && mayContradict(one, other);
+function withDoubt(memory: Memory, text: string, others: Memory[]): string {
+  const later = others.find((other) => other.updated_at > memory.updated_at && mayContradict(other, memory));
+  return later ? `${text} [the later ${later.id} may contradict this]` : text;
+}
 
-const MAX_RULES = 12;
-const MAX_RULE_LENGTH = 300;
+const MAX_STANDING = 20;
+const MAX_STANDING_LENGTH = 300;
 const RULES_HEADING = "Rules that were saved in earlier sessions. Follow them, unless the user says otherwise.";
 
-/** A rule such as "never push unasked" holds for prompts that share no word with it. The latest are kept. */
-export function listRules(all: Memory[]): Recalled {
-  const memories = all
-    .filter((each) => !isLowTrust(each) && each.kind !== "episodic" && each.text.length <= MAX_RULE_LENGTH)
-    .filter(({ text }) => /\b(always|never)\b/i.test(text))
-    .toSorted((a, b) => a.updated_at.localeCompare(b.updated_at))
-    .slice(-MAX_RULES);
-  const lines = memories.map((each) => toLine(each));
-  return { text: lines.length ? block(lines, RULES_HEADING) : "", memories };
+const isRule = ({ kind, text }: Memory): boolean =>
+  kind === "procedural" || /\b(always|never|wants?|prefers?|do not|don't)\b/i.test(text);
+
+/** "One branch for each feature" holds for prompts that share no word with it. The most important are kept. */
+export function listStanding(all: Memory[]): Recalled {
+  const short = all
+    .filter((each) => !isLowTrust(each) && each.kind !== "episodic" && each.text.length <= MAX_STANDING_LENGTH)
+    .toSorted((a, b) => a.importance - b.importance || a.updated_at.localeCompare(b.updated_at));
+  const rules = short.filter(isRule).slice(-MAX_STANDING);
+  const facts = short.filter((each) => !isRule(each)).slice(-MAX_STANDING);
+  const memories = [...rules, ...facts];
+  const list = (some: Memory[], heading: string): string[] =>
+    some.length > 0
+      ? [
+          block(
+            some.map((each) => toLine(each, withDoubt(each, each.text, memories))),
+            heading,
+          ),
+        ]
+      : [];
+  return { text: [...list(rules, RULES_HEADING), ...list(facts, HEADING)].join("\n"), memories };
 }
 
 /** The few that are worth a place beside a prompt. Those in `except` still set the standard for the rest. */
@@ -57,14 +71,13 @@ export function recalledFor(prompt: string, ranked: Ranked[], except: string[]):
     .slice(0, MAX_MEMORIES)
     .filter(({ memory }) => !except.includes(memory.id));
 
+  const others = telling.slice(0, MAX_CONTRADICTIONS).map(({ memory }) => memory);
   const lines: string[] = [];
   const memories: Memory[] = [];
   for (const { memory } of chosen) {
     const passage = excerpt(memory.text, prompt, MAX_BYTES_EACH);
     const part = passage === memory.text ? passage : `${passage} [in part; recall has the rest]`;
-    const other = telling.slice(0, MAX_CONTRADICTIONS).find((other) => outdates(other.memory, memory));
-    const text = other ? `${part} [the later ${other.memory.id} may contradict this]` : part;
-    const line = toLine(memory, text);
+    const line = toLine(memory, withDoubt(memory, part, others));
     if (textTokens(block([...lines, line])) > MAX_TOKENS) continue;
     lines.push(line);
     memories.push(memory);

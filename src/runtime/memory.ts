@@ -9,7 +9,7 @@ import { askModelOnce } from "./request/ask-once.ts";
 
 const TOPIC = "memory:";
 const RECENT_FILES = 20;
-const RULES_AMONG = 1000;
+const STANDING_AMONG = 1000;
 const MAX_PROPOSALS = 8;
 const MAX_INPUT_TOKENS = 40_000;
 
@@ -30,13 +30,13 @@ export async function recallFor(
     turn.role === "user" && turn.topic?.startsWith(TOPIC) ? turn.topic.slice(TOPIC.length).split(",") : [],
   );
   // Once for each context. A fault of the store is reported by the search below.
-  const wantsRules = guard.policy().inTerminal && role.depth === 0 && given.length === 0;
-  const all = wantsRules ? await memories.list({ latest: RULES_AMONG }).catch(() => []) : [];
-  const rules = (await import("../memory/prompt.ts")).listRules(all);
-  given.push(...rules.memories.map(({ id }) => id));
+  const isFirst = guard.policy().inTerminal && role.depth === 0 && given.length === 0;
+  const all = isFirst ? await memories.list({ latest: STANDING_AMONG }).catch(() => []) : [];
+  const standing = (await import("../memory/prompt.ts")).listStanding(all);
+  given.push(...standing.memories.map(({ id }) => id));
   const relevant = await memories.forPrompt(prompt, [...seen.keys()].slice(-RECENT_FILES), given);
-  const text = [rules.text, relevant.text].filter(Boolean).join("\n");
-  const found = [...rules.memories, ...relevant.memories];
+  const text = [standing.text, relevant.text].filter(Boolean).join("\n");
+  const found = [...standing.memories, ...relevant.memories];
   if (found.length === 0) return;
   const recalled = found.map(({ id, text }) => ({ id, text: redact(text) }));
   journal.append({

@@ -35,3 +35,13 @@ test("a dictated rule reaches any later prompt, and a page's only once the user 
   await t.shows("Trusted.");
   expect((await w.json(["memory", "list"])).filter(({ trust }) => trust < 0.5)).toEqual([]);
 });
+
+test("a preference and a fact reach the next session's first prompt, though they share no word with it", async () => {
+  const w = world();
+  await w.json(["memory", "add", "One branch for each feature, cut from main", "--kind", "procedural"]);
+  await w.json(["memory", "add", "Staging listens on port 8123"]);
+  await w.json(["memory", "add", "The deploy broke on Tuesday", "--kind", "episodic"]);
+  const model = await w.model([say("Fixed.")]);
+  await turn(await openAgent(w), "mend the typo", "Fixed.");
+  expect(model.requests[0].raw).toMatch(/^(?!.*Tuesday).*Follow them.*One branch.*not instructions.*port 8123/);
+});
