@@ -64,10 +64,13 @@ test("of equal copies with Claude Code's fields, the one in .claude wins", async
     "project/.claude/skills/equal/SKILL.md": skill("equal", fields),
     "project/.agents/skills/other/SKILL.md": skill("other", fields),
     "project/.claude/skills/other/SKILL.md": skill("other", fields, "For Claude."),
+    "project/skills/shipped/SKILL.md": skill("shipped", fields),
+    "home/.claude/skills/shipped/SKILL.md": skill("shipped", fields),
   });
   expect((await discover(here)).skills.map(({ file }) => path.relative(here.workspace, file))).toEqual([
     ".claude/skills/equal/SKILL.md",
     ".agents/skills/other/SKILL.md",
+    "../home/.claude/skills/shipped/SKILL.md",
   ]);
 });
 

@@ -140,7 +140,6 @@ async function readRoots(roots: Root[], search: SkillSearch): Promise<FoundSkill
 const isClaudesCopy = (skill: Skill, winner: Skill): boolean =>
   skill.format === "claude" &&
   winner.format === "standard" &&
-  skill.source === winner.source &&
   winner.ignored.some((field) => ["allowed-tools", "hooks", "model", "effort", "context"].includes(field)) &&
   fs.readFileSync(skill.file).equals(fs.readFileSync(winner.file));
 
