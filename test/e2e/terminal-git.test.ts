@@ -20,7 +20,7 @@ function addOldBranch(w, files) {
   w.write(files);
   execFileSync("git", ["commit", "-qam", "side"], {
     cwd: w.cwd,
-    env: { ...w.env, GIT_COMMITTER_DATE: "2020-01-01T00:00", GIT_AUTHOR_DATE: "2020-01-01T00:00" },
+    env: { ...w.env, GIT_COMMITTER_DATE: "2020-01-01T00:00" },
   });
   w.git("switch", "-q", "main");
 }
@@ -235,12 +235,15 @@ test("a switch that also drops an uncommitted edit names that file as changed", 
   expect(changed_files).toEqual(["a.txt", "b.txt"]);
 });
 
-test("a line that switches, edits and commits is credited with its own edit only", async (context) => {
-  const w = committed(context, { "b.txt": "b" });
-  addOldBranch(w, { "a.txt": "theirs" });
-  await w.model([bash("git switch -q side && echo mine > b.txt && git commit -qam mine"), say("Moved.")]);
-  expect((await w.run(["--mode", "full", "go"])).receipt).toMatch(/^Changed +b\.txt\nGit +changed 1 file /);
-});
+test.for(["-m mine", "--date 2001-01-01 -m mine"])(
+  "a line that switches, edits and commits with %s is credited with its own edit only",
+  async (flags, context) => {
+    const w = committed(context, { "b.txt": "b" });
+    addOldBranch(w, { "a.txt": "theirs" });
+    await w.model([bash(`git switch -q side && echo mine > b.txt && git commit -qa ${flags}`), say("Moved.")]);
+    expect((await w.run(["--mode", "full", "go"])).receipt).toMatch(/^Changed +b\.txt\nGit +changed 1 file /);
+  },
+);
 
 test("a test before a push stays in the sandbox, and nobody is asked", async (context) => {
   const w = committed(context, { "test.sh": "echo ran >> log" });

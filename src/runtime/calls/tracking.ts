@@ -20,8 +20,7 @@ const LOCKFILE = /[.-]lock(\.json|\.yaml)?$|\/go\.sum$/;
 const MANIFEST = /\/(package\.json|Cargo\.toml|pyproject\.toml|go\.mod|Gemfile|composer\.json)$/;
 const FORMATS = /\b(format|fmt|gofmt|rustfmt|prettier|black|fix)\b|--write\b/;
 const BUILT = /(^|\/)dist\//;
-/** Their commits have old dates, and so would pass for ones that came with a switch. */
-const REWRITES = /\b(cherry-pick|revert|am)\b|--(amend|date)\b/;
+const COMMITS = /\b(commit|cherry-pick|revert|am)\b/;
 
 export type TrackedChanges = Changes & { changes: FileChange[] };
 
@@ -37,8 +36,8 @@ export function toIntent(command: string, cwd: string, written: string[] = [], r
     writes: written.filter((file) => file !== cwd && !onlyMade.has(file)),
     mentions: words.map((word) => path.resolve(cwd, word)).filter((file) => !read.includes(file)),
     usesGit: words.includes("git"),
-    checksOut: CHECKS_OUT.test(command) && !REWRITES.test(command),
-    commits: /\bcommit\b/.test(command),
+    checksOut: CHECKS_OUT.test(command),
+    commits: COMMITS.test(command),
   };
 }
 

@@ -55,7 +55,7 @@ async function compareHeads(store: Store, move: GitChange, since = Infinity): Pr
   const alternates = [path.resolve(store.workspace, folder, "objects")];
   async function compare(commit: string, skipped: number): Promise<FileChange[]> {
     const text = since === Infinity ? "" : await git(store, ["cat-file", "commit", commit], { alternates });
-    const [, parent, written] = /^parent (\w+)$.*?^author [^\n]* (\d+) \S+$/ms.exec(text.toString()) ?? [];
+    const [, parent, written] = /^parent (\w+)$.*?^committer [^\n]* (\d+) \S+$/ms.exec(text.toString()) ?? [];
     if (parent && Number(written) >= Math.floor(since / 1000))
       return skipped < MAX_NEW_COMMITS ? compare(parent, skipped + 1) : [];
     return parseDiff(await git(store, ["diff-tree", "-r", "--raw", "-z", `${from}`, commit], { alternates }));
