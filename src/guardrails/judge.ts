@@ -26,6 +26,8 @@ export interface Judgement {
   instead?: string;
   /** It cannot run as written. That is the model's slip, and no permission is missing. */
   invalid?: boolean;
+  /** It is `invalid` only until its commands are sent apart. */
+  toSplit?: boolean;
   /** A rule may apply, so no hook can answer the question. */
   needsPerson?: boolean;
   /** A command that only reads and installs packages. */
@@ -75,7 +77,7 @@ export async function judge(
 function askToSplit(judgement: Judgement, programs: string[]): Judgement {
   const named = programs.map((program) => `\`${program}\``).join(" and ");
   const why = `Only its ${named} must leave the sandbox, so send that in one call and the rest in another, in the same order.`;
-  return { ...judgement, decision: { ...judgement.decision, verdict: "refuse", why }, invalid: true };
+  return { ...judgement, decision: { ...judgement.decision, verdict: "refuse", why }, invalid: true, toSplit: true };
 }
 
 /** In the sandbox the command would fail, and be sent again with `sandbox: false`. So it is judged as that at once. */

@@ -413,3 +413,9 @@ test("a failed hook shows its error, without the banner before it or its colours
   const { stderr } = await w.agent(["run", "--trust", "go"]);
   expect(stderr).toMatch(/failed \(exit 1\).*error TS2322.*25 more lines/s);
 });
+
+test("a matcher that is written as a rule is reported, with the way to write it", async () => {
+  const w = world({ [SETTINGS]: { hooks: hooks("PreToolUse", "exit 2", { matcher: "Bash(git commit*)" }) } });
+  await w.model([say("Done.")]);
+  expect((await w.agent(["run", "--trust", "go"])).stderr).toContain('give the hook "if": "Bash(git commit*)"');
+});

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { bash, say, use } from "../support/model.ts";
+import { bash, say, use, useAll } from "../support/model.ts";
 import { needs, writeTree } from "../support/scratch.ts";
 import { KEYS, openAgent, turn } from "../support/terminal.ts";
 import { world } from "../support/world.ts";
@@ -262,10 +262,14 @@ test("a commit and a push that are each allowed are sent apart, and nobody is as
   w.git("init", "-q", "--bare", "../remote.git");
   w.git("remote", "add", "origin", "../remote.git");
   const [commit, push] = ["git commit -q --allow-empty -m more", "git push -q origin HEAD"];
-  const model = await w.model([bash(`${commit} && ${push}`), bash(commit), bash(push), say("Shipped.")]);
+  const both = useAll(
+    ["bash", { command: `${commit} && ${push}` }],
+    ["bash", { command: commit.replace("more", "early") }],
+  );
+  const model = await w.model([both, bash(commit), bash(push), say("Shipped.")]);
   const t = await openAgent(w, ["--allow", "bash(git commit *)", "--allow", "bash(git push *)"]);
   await turn(t, "go", "Shipped.");
-  expect(model.requests[1].result.text).toMatch(/^Not run\. Only its `git push` must leave the sandbox/);
+  expect(model.requests[1].raw).toMatch(/Not run\. Only its `git push` must leave the sandbox.*Not run, since it may/);
   expect(w.git("-C", "../remote.git", "log", "--format=%s", "main")).toBe("more\nstart\n");
 });
 

@@ -134,6 +134,11 @@ const fieldsIn = (entry: Field): Map<string, Field> =>
 function readMatcher(field: Field | undefined): string | undefined {
   if (!field || ["", "*"].includes(field.node.value)) return undefined;
   const matcher = text(field);
+  if (/^(Bash|Edit|Write|Read)\([^|]*[ */][^|]*\)$/.test(matcher))
+    throw invalid(
+      field,
+      `is a rule, and so matches no tool's name. Name the tool here, and give the hook "if": "${matcher}".`,
+    );
   try {
     new RegExp(matcher);
     return matcher;

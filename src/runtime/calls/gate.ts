@@ -21,6 +21,8 @@ const CHANGED =
   "Not run: its target changed after this call was shown to the user, and an approval covers only what was shown. " +
   "Look at the current state, then propose it again.";
 
+const SKIPPED = "Not run, since it may depend on an earlier call that has to be sent again.";
+
 const DECIDE =
   "Nobody can answer in this run. Decide for yourself, taking the choice that is easiest to reverse, and go on. " +
   'In your answer, say what you assumed on a line that starts with "Assumed:".';
@@ -78,7 +80,10 @@ export async function gate(
       );
     }
     if ("error" in prepared) return fail(prepared.error);
-    if (prepared.judgement.invalid) return fail(`Not run. ${prepared.judgement.decision.why}`);
+    if (prepared.judgement.invalid) {
+      fail(`Not run. ${prepared.judgement.decision.why}`);
+      return prepared.judgement.toSplit && !open.parent ? skipTheRest(agent) : undefined;
+    }
 
     const { action } = prepared;
     const judgement = heedHooks(prepared, hooks);
@@ -145,6 +150,12 @@ export async function gate(
     if (given) await recordAnswer(agent, question.pending, given);
   }
   return undefined;
+}
+
+/** Or a `gh pr create` would run before the push that is to be sent again. */
+function skipTheRest(agent: Agent): undefined {
+  for (const { call, started } of [...agent.journal.state.conversation.open.values()])
+    if (!started) recordResult(agent, call.id, { text: SKIPPED, isError: true });
 }
 
 /** What becomes of a question in an unattended run. */

@@ -12,6 +12,8 @@ const ROWS: Record<PlanStep["status"], (title: string) => string> = {
 };
 
 /** At most `rows` lines, round the first step that is not done. */
+const MAX_RECALLED = 5;
+
 export function checklistLines(steps: PlanStep[], width: number, rows = steps.length): string[] {
   const start = windowStart(
     steps.findIndex(({ status }) => status !== "done"),
@@ -32,6 +34,8 @@ export function describePlan({ steps, reason }: EntryOf<"plan">, previous: PlanS
 }
 
 export function describeRecalled(recalled: { text: string }[], width: number): string[] {
-  const lines = recalled.map(({ text }) => cut(style.dim(escapeControls(oneLine(text, width))), width - 2));
+  const texts = recalled.slice(0, MAX_RECALLED).map(({ text }) => oneLine(text, width));
+  if (recalled.length > MAX_RECALLED) texts.push(`… and ${recalled.length - MAX_RECALLED} more · see /memory`);
+  const lines = texts.map((text) => cut(style.dim(escapeControls(text)), width - 2));
   return [style.dim("↳ From memory"), ...indent(lines)];
 }
