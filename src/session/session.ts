@@ -22,7 +22,7 @@ import { reflect } from "../runtime/memory.ts";
 import { recover } from "../runtime/recover.ts";
 import { restoreModel } from "../runtime/request/command-model.ts";
 import { compactNow } from "../runtime/request/compaction.ts";
-import { reportEndedJobs } from "../runtime/request/reminders.ts";
+import { reportEndedJobs, reportRewoundJobs } from "../runtime/request/reminders.ts";
 import { costSoFar } from "../runtime/result.ts";
 import { runOnce } from "../runtime/run.ts";
 import { addReport, openBackgroundAgents, STOPPED } from "../runtime/subagents/background.ts";
@@ -260,6 +260,7 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
       requireIdle();
       if (journal.entries(to, to)[0]?.type !== "prompt") throw new UsageError("There is no such prompt to go back to.");
       journal.append({ type: "rewind", to });
+      reportRewoundJobs(agent);
     },
     context: () => contextUse(state, agent.window),
     compact: (focus) =>

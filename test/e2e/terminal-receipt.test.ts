@@ -18,7 +18,7 @@ test("a host is one question, and a dev server's address is shown", async (conte
   for (const program of ["bwrap", "curl"]) needs(context, program);
   const { host, files, call } = await callToHost();
   const w = world(files);
-  const model = await w.model([call, await callToServe(), say("Serving.")]);
+  const model = await w.model([call, callToServe(), say("Serving.")]);
   const t = startAgent(w, ["--mode", "auto", "go"]);
   await t.answer(new RegExp(`Allow this host\\?.*${host}`, "s"), "y");
   await t.shows(/is open at\s+http\S+/);
@@ -50,6 +50,19 @@ test("/undo after /rewind does not apply the rewound edits again", async () => {
   await t.idle();
   await turn(t, "/undo", /Rewound.*Put back 1 file/s);
   expect(["a", "b"].map(w.exists)).toEqual([false, false]);
+});
+
+test("after /rewind the model is told of a job that the rewound turn started", async () => {
+  const w = world();
+  const model = await w.model([use("bash", { command: "sleep 600", background: true }), say("Up."), say("Seen.")]);
+  const t = await openAgent(w, FULL);
+  await turn(t, "serve", "Up.");
+  await t.submit("/rewind");
+  await t.answer("Go back to before", KEYS.enter);
+  await t.answer(/› (Code and c|C)onversation/, KEYS.enter);
+  await t.answer("┃ ❯ serve", KEYS.enter);
+  await t.shows("Seen.");
+  expect(model.requests[2].text).toMatch(/running already:\n- job 1: sleep 600/);
 });
 
 test("/rewind offers to put back a file that the user has edited since, and goes no further", async () => {

@@ -95,6 +95,15 @@ function reportLostJobs(agent: Pick<Agent, "journal" | "redact" | "workspace">):
   addNotice(agent, LOST_JOBS, text, lost.map(([id]) => id).join());
 }
 
+/** A rewind takes a job's start out of the conversation, and the model would start a second server. */
+export function reportRewoundJobs(agent: Pick<Agent, "journal" | "redact" | "workspace">): void {
+  const lines = agent.workspace.shell
+    .jobs()
+    .filter(({ id, exit }) => exit === undefined && !agent.journal.state.conversation.jobs.has(id))
+    .map(({ id, command }) => `\n- job ${id}: ${oneLine(command, 200)}`);
+  if (lines.length > 0) addNotice(agent, "rewound-jobs", `These background jobs are running already:${lines.join("")}`);
+}
+
 /** Otherwise the model would have to keep looking, or would take a server that has crashed for running. */
 export function reportEndedJobs(agent: Pick<Agent, "journal" | "redact" | "workspace">): void {
   for (const { id, exit, running, readParts } of agent.workspace.shell.jobs()) {
