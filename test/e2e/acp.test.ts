@@ -97,7 +97,7 @@ describe("a turn", () => {
     for (const program of ["bwrap", "curl"]) needs(context, program);
     const { host, files, call } = await callToHost();
     const w = world(files);
-    const model = await w.model([call, await callToServe(), say("Serving.")]);
+    const model = await w.model([call, callToServe(), say("Serving.")]);
     const e = await editor(w, { flags: ["--mode", "auto"], permit: () => pick("session") });
     await (await e.open()).prompt("go");
     expect(e.asked).toMatchObject([

@@ -89,7 +89,7 @@ test("hooks add context, find fault with a result, and refuse a stop", async () 
 test("the user sees the first lines of a hook's objection as lines", async () => {
   const w = world({ [SETTINGS]: { hooks: hooks("PostToolUse", "seq 9 >&2; exit 2") } });
   await w.model([bash("true"), say("ok")]);
-  expect((await w.agent(["run", "--trust", ...FULL, "go"])).stderr).toMatch(/: 1\n *2\n.*6\n *… and 3 more lines/s);
+  expect((await w.agent(["run", "--trust", ...FULL, "go"])).stderr).toMatch(/: 1\n *2\n.*6\n *… and 3 other lines/s);
 });
 
 test("a hook that always refuses a stop cannot keep the run going", async () => {
@@ -406,12 +406,15 @@ test("the summary does not say that nothing ran when a Stop hook did", async () 
   expect((await w.run(["--trust", ...FULL, "go"])).summary).toMatch(/only your Stop hooks ran since.*not verified/);
 });
 
-test("a failed hook shows its error, without the banner before it or its colours", async () => {
-  const noisy = "seq -f 'banner line %g of the task runner' 30; printf '\\033[31merror\\033[0m TS2322\\n'; exit 1";
+test.each([
+  ["printf '\\033[31merror\\033[0m TS2322\\n'", "error TS2322"],
+  ["echo a/b.go:12:6: func is unused; seq 9; echo lint failed", "func is unused"],
+])("a failed hook shows its error, without the banner before it or its colours: %s", async (command, shown) => {
+  const noisy = `seq -f 'banner line %g of the task runner' 30; ${command}; exit 1`;
   const w = world({ "hook.sh": noisy, [SETTINGS]: { hooks: hooks("Stop", "sh hook.sh") } });
   await w.model([say("Done.")]);
   const { stderr } = await w.agent(["run", "--trust", "go"]);
-  expect(stderr).toMatch(/failed \(exit 1\).*error TS2322.*25 more lines/s);
+  expect(stderr).toMatch(new RegExp(`failed \\(exit 1\\).*${shown}.*other lines`, "s"));
 });
 
 test("a matcher that is written as a rule is reported, with the way to write it", async () => {

@@ -2,7 +2,6 @@
 import http from "node:http";
 import { onTestFinished } from "vitest";
 import { bash } from "./model.ts";
-import { deadAddress } from "./servers.ts";
 
 /** Starts a server on an address of loopback that the sandbox does not take for its own, and gives a call to it. */
 export async function callToHost() {
@@ -14,7 +13,8 @@ export async function callToHost() {
   return { host, files: { "fetch.sh": `exec curl -s http://${host}/` }, call: bash("sh fetch.sh") };
 }
 
-export async function callToServe() {
-  const [port] = (await deadAddress()).match(/\d+$/);
+export function callToServe() {
+  // Below the range of ports that the system hands out, as a dev server's is. If it is taken outside, it is renumbered.
+  const port = 20_000 + (process.pid % 10_000);
   return bash(`node -e 'http.createServer((_, r) => r.end("from-the-sandbox")).listen(${port})'`, { background: true });
 }

@@ -109,10 +109,12 @@ const KINDS = {
     "mise run //packages/web:test",
     "nx run web:test:ci",
     "gradlew :app:test",
+    "task acceptance-test -- ./acceptance",
   ],
   neither: [
     "npm run build",
     "npm testify",
+    "make clean-test",
     "pip list",
     "echo npm test",
     "cat test.py",

@@ -36,6 +36,8 @@ export type Opened = Pick<Sandbox, "confine" | "close"> & Pick<CheckoutWatcher, 
 const MAX_NESTED_REPOSITORIES = 32;
 
 /** Loose, since a wrong guess costs only a note. */
+/** Their paths and messages often hold those words. */
+const GIT_COMMANDS = /\b(git|gh) ("[^"]*"|'[^']*'|[^;&|\n"'])*/g;
 const BUILDS_OR_TESTS = /\b(build|(py|vi)?test|jest|rspec)\b/;
 
 export async function openSandbox(options: SandboxOptions, backend: Backend): Promise<Opened> {
@@ -59,7 +61,7 @@ export async function openSandbox(options: SandboxOptions, backend: Backend): Pr
 
   /** A server or a build goes on without its variables, and a test fails for what seems another reason. */
   function describeEnvFiles(hidden: string[], command: string, isJob: boolean): string[] {
-    const kind = isJob ? "job" : BUILDS_OR_TESTS.exec(command)?.[0];
+    const kind = isJob ? "job" : BUILDS_OR_TESTS.exec(command.replace(GIT_COMMANDS, ""))?.[0];
     if (!kind) return [];
     const names = hidden
       .filter((name) => /\/\.env[^/]*$/i.test(name))

@@ -30,7 +30,18 @@ test("a failure behind a pipe gets its hint, and the first job is told of the em
   needs(context, "bwrap");
   const w = world({ ".env": "API_URL=https://example.com\n", "check.sh": "echo API_URL is not set; exit 1" });
   const job = bash("sleep 30", { background: true });
-  const model = await w.model([bash("sh check.sh 2>&1 | tail -5"), job, job, say("ok")]);
+  const model = await w.model([
+    bash("sh check.sh 2>&1 | tail -5"),
+    job,
+    job,
+    bash('git log --grep "fix; test it"'),
+    say("ok"),
+  ]);
   await w.run(["--mode", "auto", "go"]);
-  expect(model.requests.slice(1).map(({ result }) => /reads? as empty/.test(result.text))).toEqual([true, true, false]);
+  expect(model.requests.slice(1).map(({ result }) => /reads? as empty/.test(result.text))).toEqual([
+    true,
+    true,
+    false,
+    false,
+  ]);
 });

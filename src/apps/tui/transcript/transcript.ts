@@ -20,6 +20,8 @@ import { createReplyPrinter, type StreamingReply } from "./reply.ts";
 import { BACKGROUND, type RunningItem, trackRunning, USER_TASK, withJob } from "./running.ts";
 import { createScrollback, type Printout } from "./scrollback.ts";
 
+const FIRST_EPHEMERAL_PORT = 32_768;
+
 /** What is still changing, and so belongs in the live region. */
 export interface Activity extends StreamingReply {
   tasks: RunningItem[];
@@ -62,6 +64,8 @@ function describe(event: Event, tasks: ReadonlyMap<string, RunningItem>, plan: P
       return { lines: text ? describeNote(event.passed ? "success" : "danger", text.slice(2), width) : [] };
     }
     case "server":
+      // Tests and build daemons take such ports by the dozen, and the same number works outside.
+      if (event.port >= FIRST_EPHEMERAL_PORT && event.url.endsWith(`:${event.port}`)) return { lines: [] };
       return { lines: describeNote("accent", describeServer(event), width) };
     case "shell":
       return describeShell(event, width);
