@@ -52,10 +52,10 @@ test("Shift+Tab allows an edit and those after it, but only changes the mode und
 
 test("an approval shows a command once, and offers a rule for its kind", async () => {
   const w = world({ Makefile: "check:\n\t@echo checked\n" });
-  await w.model([bash("node tool.js --fast"), bash("make check V=1"), bash("make check V=2"), say("Done.")]);
+  await w.model([bash("node -p process.pid"), bash("make check V=1"), bash("make check V=2"), say("Done.")]);
   const t = startAgent(w, ["go"]);
   await t.shows("this exact command");
-  expect(t.screen().match(/node tool\.js/g)).toHaveLength(1);
+  expect(t.screen().match(/node -p process/g)).toHaveLength(1);
   await t.answer("Allow bash?", "n");
   await t.answer("bash(make check *)", "s");
   await t.shows("Done.");
