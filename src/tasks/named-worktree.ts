@@ -19,7 +19,12 @@ import { worktreePath } from "./worktree.ts";
 /** Git ignores it, and a session there should be set up as one here is. */
 const LOCAL_INSTRUCTIONS = "/CLAUDE.local.md";
 
-/** The linked worktree that has this branch, or the one that Claude Code would have made for the name. */
+function placeFor(name: string, workspace: string, environment: Environment): string {
+  const main = findMainCheckout(workspace);
+  return worktreePath(environment, `${name.replaceAll("/", "-")}-${sha256(main + name).slice(0, 6)}`, main);
+}
+
+/** The linked worktree that has this branch or Claude Code's for the name, or else the one that was made for the name. */
 export async function findNamedWorktree(
   name: string,
   workspace: string,
@@ -27,12 +32,14 @@ export async function findNamedWorktree(
 ): Promise<string | undefined> {
   const { stdout } = await openGit(workspace, environment.variables).attempt(["worktree", "list", "--porcelain"]);
   const branches = [name, `worktree-${name}`].map((branch) => `branch refs/heads/${branch}`);
+  const made = placeFor(name, workspace, environment);
   return stdout
     .split("\n\n")
     .slice(1)
     .map((record) => record.split("\n"))
     .filter((lines) => lines.some((line) => branches.includes(line)))
     .map(([first = ""]) => first.slice("worktree ".length))
+    .concat(stdout.split("\n").includes(`worktree ${made}`) ? made : [])
     .find((folder) => fs.existsSync(folder));
 }
 
@@ -56,8 +63,7 @@ export async function addNamedWorktree(
   if (!repositoryAt(workspace) || !(await findCommit(git, "HEAD")))
     throw new UsageError(`A worktree needs a git repository with a commit, and ${workspace} is none. Commit first.`);
   const { settings } = await resolveOptions(flags, environment);
-  const main = findMainCheckout(workspace);
-  const worktree = worktreePath(environment, `${name.replaceAll("/", "-")}-${sha256(main + name).slice(0, 6)}`, main);
+  const worktree = placeFor(name, workspace, environment);
   const known = await git.run(["for-each-ref", `refs/heads/${name}`, `refs/remotes/*/${name}`]);
   const base = known ? undefined : await chooseBase(git, settings);
   const added = await git.attempt([
