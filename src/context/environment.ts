@@ -9,7 +9,7 @@ import { withCorepackShims } from "../workspace/commands/environment.ts";
 import { readManifests, type TopLevel, topLevel } from "./manifests.ts";
 
 const PROGRAMS =
-  "node npm pnpm yarn bun corepack python3 python pip uv poetry go cargo java mvn gradle ruby gcc make cmake gh".split(
+  "node npm pnpm yarn bun corepack python3 python pip uv poetry pixi go cargo java mvn gradle ruby gcc make cmake gh".split(
     " ",
   );
 const NODE_MANAGERS = ["pnpm", "yarn"];
@@ -55,7 +55,7 @@ export function usualTest(cwd: string, workspace: string, variables: Variables):
 }
 
 function pythonTest(folder: string, top: TopLevel, installed: string[]): string | undefined {
-  const manager = ["uv", "poetry", "pdm"].find((name) => top.has(`${name}.lock`) && installed.includes(name));
+  const manager = ["uv", "poetry", "pdm", "pixi"].find((name) => top.has(`${name}.lock`) && installed.includes(name));
   const python = manager ? `${manager} run python` : "python3";
   const tests = ["tests", "test", "."].flatMap((name) =>
     listEntries(path.join(folder, name)).flatMap((entry) =>

@@ -74,6 +74,13 @@ test("of equal copies with Claude Code's fields, the one in .claude wins", async
   ]);
 });
 
+test("a loose file among the skills is named", async () => {
+  const here = place({ "project/.claude/skills/ship.md": skill("ship"), "project/.claude/skills/README.md": "" });
+  expect((await discover(here)).skipped).toEqual([
+    { path: `${here.workspace}/.claude/skills/ship.md`, reason: expect.stringMatching(/as SKILL\.md/), harmless: true },
+  ]);
+});
+
 test("a skill with slips loads with warnings", async () => {
   const { skills } = await discover(
     place({

@@ -109,6 +109,7 @@ const KINDS = {
     "mise run //packages/web:test",
     "nx run web:test:ci",
     "gradlew :app:test",
+    "pixi run -e dev test",
     "task acceptance-test -- ./acceptance",
   ],
   neither: [
@@ -126,9 +127,12 @@ const KINDS = {
 
 test("a command keeps its kind behind any runner, and under any path", () => {
   const commands = Object.entries(KINDS).flatMap(([kind, lines]) => lines.map((line) => [kind, line]));
-  const runners = fc.array(one("CI=1 ", "timeout 60 ", "env ", "npx -y ", "uv run --with a ", "python3 -m "), {
-    maxLength: 3,
-  });
+  const runners = fc.array(
+    one("CI=1 ", "pixi run -e dev python -m ", "timeout 60 ", "env ", "npx -y ", "uv run --with a ", "python3 -m "),
+    {
+      maxLength: 3,
+    },
+  );
   const property = fc.property(
     one(...commands),
     runners,

@@ -23,6 +23,8 @@ export interface FoundSkill {
 const MAX_DEPTH = 5;
 const MAX_FOLDERS = 2000;
 const MAX_LISTED = 50;
+const LOOSE_FILE = /^(?!(readme|agents|claude)\.).*\.md$/i;
+const LOOSE = "A skill has to be a folder. Move this file into one, as SKILL.md.";
 const CODEX_OWN = "Codex keeps the skills that only it can use in .system. To use one here, move it out.";
 const UNSEARCHED = new Set([".git", ".venv", "node_modules", "__pycache__"]);
 
@@ -65,6 +67,10 @@ export function findSkillFiles(
         if (name) skipped.push({ path: path.join(folder, name), reason: "Move it into a folder named for the skill." });
         const stray = name ? undefined : entries.find((entry) => isMeantAs(entry.name, "SKILL.md"));
         if (stray) skipped.push({ path: path.join(folder, stray.name), reason: "Rename it to SKILL.md." });
+        const isAgentsRoot = depth === 0 && path.basename(path.dirname(root)).startsWith(".");
+        for (const entry of isAgentsRoot && !name && !stray ? entries : [])
+          if (LOOSE_FILE.test(entry.name))
+            skipped.push({ path: path.join(folder, entry.name), reason: LOOSE, harmless: true });
         const inner = entries.filter((entry) => entry.isDirectory() || entry.isSymbolicLink());
         for (const entry of inner) {
           const child = `${real}/${entry.name}`;

@@ -4,7 +4,7 @@ import path from "node:path";
 
 /** What runs the rest of its words from the project's environment. */
 const RUNNER =
-  /^(\w+=\S* |(timeout( -\S+)* \S+|time|env|nice|nohup|xvfb-run|corepack|npx|bunx|pnpx|(npm|pnpm|yarn) (exec|dlx)|(uv|poetry|pdm|pipenv|hatch) run|bundle exec|coverage run|(python|pypy)[\d.]*(?= .*-m )|c8|nyc)( (--(with|extra|group|python|package|filter) \S+|-[WX] \S+|-\S+))* )+/;
+  /^(\w+=\S* |(timeout( -\S+)* \S+|time|env|nice|nohup|xvfb-run|corepack|npx|bunx|pnpx|(npm|pnpm|yarn) (exec|dlx)|(uv|poetry|pdm|pipenv|hatch) run|pixi run(?=.* (pytest|python)\b)|bundle exec|coverage run|(python|pypy)[\d.]*(?= .*-m )|c8|nyc)( (--(with|extra|group|python|package|filter|environment) \S+|-[WXe] \S+|-\S+))* )+/;
 
 const NODE_MANAGER = String.raw`(npm|pnpm|yarn|bun)( (--(filter|prefix|dir|cwd|workspace)|-[CFw]|workspace) \S+| -\S+)*`;
 
@@ -28,7 +28,7 @@ const TEST = new RegExp(
     "py\\.?test|unittest|nose2|tox|nox|(\\S+ )?(manage\\.py|django) test",
     "go test|gotestsum|cargo( \\+\\S+)? (test|nextest)|(deno|dotnet|swift|mix|dart|flutter|zig build|bazel) test",
     // In a monorepo the task follows its package, as in `//web:test`. There `check` is as often a linter.
-    "(make|just|rake|task|mise|turbo|nx|moon|poe|lefthook run)( \\S+)* (checks?([_-]\\S+)?|ci|verify|(\\S*[:#]|(unit|integration|acceptance|functional|smoke|run)[_-])?(tests?|specs?|e2e)([:_-]\\S+)?)",
+    "(make|just|rake|task|mise|turbo|nx|moon|poe|pixi run|lefthook run)( \\S+)* (checks?([_-]\\S+)?|ci|verify|(\\S*[:#]|(unit|integration|acceptance|functional|smoke|run)[_-])?(tests?|specs?|e2e)([:_-]\\S+)?)",
     "(mvnw?|gradlew?)( \\S+)* ((\\S*:)?test|verify|check)|ctest|rspec|phpunit|bats|prove",
     // A script that is named for testing, alone or behind its interpreter.
     "((bash|sh|node|tsx|ruby|python[\\d.]*) (\\S*/)?)?((run[_-]?)?tests?([_-]\\S+)?|\\S+[._-](test|spec))\\.(sh|py|rb|[cm]?[jt]s)",
