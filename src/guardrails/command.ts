@@ -14,7 +14,7 @@ import {
   registriesAreOpen,
   wouldAskForRegistries,
 } from "./hosts.ts";
-import { findObstacle, findSeparable, isHarmlessOutside, logsIn, type Separable } from "./leaving.ts";
+import { findObstacle, findSeparable, isExcluded, isHarmlessOutside, logsIn, type Separable } from "./leaving.ts";
 import { type Concern, LEAVES, type Policy } from "./policy.ts";
 import { adviceOnRemoteRead, FETCH_VARIABLES, isGhRead, onlyReadsRemotes } from "./remote-reads.ts";
 import { isBroad, matchesText, rulesFor } from "./rules.ts";
@@ -182,7 +182,7 @@ async function partConcerns(part: CommandPart, setting: Setting): Promise<Concer
     (rule) => part.text && matchesText(rule, part.text),
   );
   // Whoever allows `git push` has allowed it the network too.
-  const mustLeave = part.hazards.some(({ needs }) => needs);
+  const mustLeave = part.hazards.some(({ needs }) => needs) || isExcluded(part, policy);
   const tool = leaving && !mustLeave ? UNSANDBOXED : "bash";
   // What a person allows inside, they will want to allow outside in the same words.
   const pattern =

@@ -1,6 +1,6 @@
 // Which lines have to leave the sandbox, and what may go out with them.
 import type { Concern, Policy } from "./policy.ts";
-import { isBroad } from "./rules.ts";
+import { isBroad, matchesText } from "./rules.ts";
 import type { CommandPart } from "./shell/types.ts";
 
 /** A line of which only some commands need a login. */
@@ -16,6 +16,7 @@ export async function findObstacle(
   concerns: Concern[],
   policy: Policy,
 ): Promise<string | undefined> {
+  if (parts.some((part) => isExcluded(part, policy))) return "is among the sandbox's excluded_commands";
   const usesGit = parts.some(
     ({ spellings, readOnly }) => !readOnly && spellings.some((text) => text.startsWith("git ")),
   );
@@ -29,6 +30,9 @@ export async function findObstacle(
     return "needs your login, which is hidden from the sandbox";
   return policy.inTerminal && usesGit ? (await import("./git-limits.ts")).findGitObstacle(parts, policy) : undefined;
 }
+
+export const isExcluded = ({ text }: CommandPart, { sandbox }: Policy): boolean =>
+  text !== "" && (sandbox.excludedCommands ?? []).some((pattern) => matchesText({ tool: "bash", pattern }, text));
 
 export const logsIn = ({ text }: CommandPart): boolean => /^(gh|glab|git (push|pull|fetch))( |$)/.test(text);
 

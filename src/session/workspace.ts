@@ -207,6 +207,7 @@ export function openWorkspace({
           settings.sandbox.registries === false ? "closed" : settings.sandbox.registries || unattended ? "open" : "ask",
         locateCached: caches.locate,
         hasJobs: shell.hasJobs,
+        excludedCommands: settings.sandbox.excludedCommands,
       },
       restorable: (file) => snapshots.covers(file),
     },

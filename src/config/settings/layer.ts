@@ -82,7 +82,7 @@ export interface Layer {
   prices?: Record<string, Price>;
   models?: Record<string, ModelOverride>;
   hooks?: Partial<Record<HookEvent, Hook[]>>;
-  sandbox?: { writable?: string[]; hosts?: string[]; registries?: boolean };
+  sandbox?: { writable?: string[]; hosts?: string[]; registries?: boolean; excludedCommands?: string[] };
   webSearch?: WebSearch;
   /** Entries as in `.mcp.json`. They are checked one by one when they start, so a bad one costs only itself. */
   mcpServers?: Record<string, unknown>;
@@ -172,7 +172,12 @@ const readKeys = object({
     object({ window: tokens, maxOutput: tokens, thinking: choice(["adaptive", "budget", "none"]), forceCalls: flag }),
   ),
   hooks: object({ before_tool: list(hook), after_tool: list(hook), end: list(hook) }),
-  sandbox: object({ writable: list(text), hosts: list((field) => text(field).toLowerCase()), registries: flag }),
+  sandbox: object({
+    writable: list(text),
+    hosts: list((field) => text(field).toLowerCase()),
+    registries: flag,
+    excludedCommands: list(text),
+  }),
   webSearch,
   mcpServers: table(plainValue),
   mcpWait: seconds,

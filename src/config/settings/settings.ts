@@ -61,7 +61,7 @@ export interface Settings {
   models: Record<string, ModelOverride>;
   hooks: Record<HookEvent, Hook[]>;
   /** `writable` holds absolute paths. Without `registries`, they are open only to an unattended run. */
-  sandbox: { writable: string[]; hosts: string[]; registries?: boolean };
+  sandbox: { writable: string[]; hosts: string[]; registries?: boolean; excludedCommands: string[] };
   webSearch?: WebSearch;
   mcpServers: Record<string, unknown>;
   /** Seconds that a headless run waits for MCP servers to come up. */
@@ -181,6 +181,7 @@ function merge(
       end: all((layer) => layer.hooks?.end),
     },
     sandbox: {
+      excludedCommands: all((layer) => layer.sandbox?.excludedCommands),
       writable: all((layer) =>
         layer.sandbox?.writable?.map((folder) => path.resolve(absolute(workspace, folder, home))),
       ),

@@ -41,6 +41,7 @@ export function describeSettings(layer: Layer): string[] {
       ([name, value]) => `set for commands: ${name}=${SECRET_NAME.test(name) ? NOT_SHOWN : value}`,
     ),
     ...outsideImports.map((file) => `send to the model as instructions: ${file}`),
+    ...(sandbox.excludedCommands ?? []).map((pattern) => `run outside the sandbox: ${pattern}`),
     ...(sandbox.writable ?? []).map((folder) => `let sandboxed commands write: ${folder}`),
     ...(sandbox.hosts ?? []).map((host) => `let sandboxed commands reach: ${host}`),
     ...(sandbox.registries ? ["let sandboxed commands reach the package registries"] : []),

@@ -56,6 +56,17 @@ const HIDDEN_LOGIN: Sign = {
     "the user can put the token in an environment variable that the tool's settings name",
 };
 
+const ASKS_ABOUT_LOGIN = /(^|[;&|] *)(?!gh |glab )[\w-]+ (auth (status|list)|whoami)\b/;
+const TELLS_TO_LOG_IN = /\b[Rr]un:? +[`'"]?(?!gh |glab )[\w-]+ (auth )?login\b/;
+
+/** A program that finds no keyring says that nobody is logged in, often with exit code 0. */
+const NO_LOGIN: Sign = {
+  sure: /\b(not (set|logged|signed|authenticated)|no (token|credentials))\b/i,
+  likely: /./,
+  cause:
+    "the user's keyring and logins are hidden from it, so do not log in again. The user can list a program in the setting sandbox.excluded_commands",
+};
+
 const NO_VIRTUAL_ENVIRONMENT: Sign = {
   sure: /(Could not install packages|[Ff]ailed to (install|create)).*Read-only file system/s,
   likely: /externally.managed|Read-only file system/,
@@ -129,6 +140,7 @@ export function hintsFor(output: string, exit: number | null, circumstances: Hin
   const hidesVariables = hidden.some((name) => /\.env[^/]*$/i.test(name));
   const signs = [
     ...SIGNS,
+    ...(ASKS_ABOUT_LOGIN.test(command) || TELLS_TO_LOG_IN.test(output) ? [NO_LOGIN] : []),
     ...(hidesVariables ? [UNSET_VARIABLE] : []),
     ...(hasLogins && /\b(p?np[mx]|yarn|pip[\d.]*|uvx?|mvnw?|go|cargo)\b/.test(command) ? [HIDDEN_LOGIN] : []),
     ...(/\bpip[\d.]* +install\b/.test(command) ? [NO_VIRTUAL_ENVIRONMENT] : []),
