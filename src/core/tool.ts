@@ -106,6 +106,8 @@ export interface Action {
   repeatable: boolean;
   /** A file that it writes as bookkeeping, which no session's undo is to take back. */
   writesUntracked?: string;
+  /** It only makes other calls of the same tool, so hooks run for those and not for it. */
+  hasSteps?: boolean;
   /** It may run beside its neighbours, as a read does. */
   parallel?: boolean;
   /** Null when the action keeps its own time, so that it can report partial output. */

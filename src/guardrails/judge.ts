@@ -76,7 +76,7 @@ export async function judge(
 /** Or the user would be asked to take a build or a test out of the sandbox, for the sake of the push after it. */
 function askToSplit(judgement: Judgement, programs: string[]): Judgement {
   const named = programs.map((program) => `\`${program}\``).join(" and ");
-  const why = `Only its ${named} must leave the sandbox, so send that in one call and the rest in another, in the same order.`;
+  const why = `Only its ${named} must leave the sandbox, so send that apart from the rest. Where one depends on the other, wait for its result.`;
   return { ...judgement, decision: { ...judgement.decision, verdict: "refuse", why }, invalid: true, toSplit: true };
 }
 

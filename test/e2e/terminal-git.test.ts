@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { bash, say, use, useAll } from "../support/model.ts";
-import { needs, writeTree } from "../support/scratch.ts";
+import { needs, until, writeTree } from "../support/scratch.ts";
 import { KEYS, openAgent, turn } from "../support/terminal.ts";
 import { world } from "../support/world.ts";
 
@@ -138,7 +138,7 @@ test("git status does not leave the sandbox with an allowed fetch where it would
   await w.model([bash("git status -s; git fetch -q"), say("Seen.")]);
   const t = await openAgent(w, ["--allow", "bash(git fetch *)", "--allow", "bash(git status *)"], { columns: 160 });
   await t.submit("go");
-  await t.shows("Not run. Only its `git fetch` must leave");
+  await t.shows("as 2 commands");
 });
 
 test("git's looks beside an allowed fetch need no rule, except in a repository that a command could have made", async (context) => {
@@ -152,7 +152,7 @@ test("git's looks beside an allowed fetch need no rule, except in a repository t
   ]);
   const t = await openAgent(w, ["--allow", "bash(git fetch *)"], { columns: 160 });
   await t.submit("go");
-  await t.shows(/✓ bash git status.*git -C inner.*Not run.*Seen/s);
+  await t.shows(/✓ bash git status[^\n]*exit 0.*git -C inner.*as 2 commands.*Seen/s);
 });
 
 /** The remote's `side` has other settings, from long ago. */
@@ -257,20 +257,67 @@ test("a test before a push stays in the sandbox, and nobody is asked", async (co
   expect([w.read("log"), w.git("-C", "../remote.git", "log", "--format=%s", "main")]).toEqual(["ran\n", "start\n"]);
 });
 
-test("a commit and a push that are each allowed are sent apart, and nobody is asked", async (context) => {
-  const w = committed(context);
+/** The hooks say which of git's commands ran in the sandbox, where the home folder is read-only. */
+function withRemote(context, files) {
+  const w = committed(context, files);
   w.git("init", "-q", "--bare", "../remote.git");
   w.git("remote", "add", "origin", "../remote.git");
-  const [commit, push] = ["git commit -q --allow-empty -m more", "git push -q origin HEAD"];
-  const both = useAll(
-    ["bash", { command: `${commit} && ${push}` }],
-    ["bash", { command: commit.replace("more", "early") }],
-  );
-  const model = await w.model([both, bash(commit), bash(push), say("Shipped.")]);
-  const t = await openAgent(w, ["--allow", "bash(git commit *)", "--allow", "bash(git push *)"]);
-  await turn(t, "go", "Shipped.");
+  for (const name of ["pre-commit", "pre-push"])
+    fs.writeFileSync(`${w.cwd}/.git/hooks/${name}`, `#!/bin/sh\ntouch ~/${name} 2>/dev/null; true`, { mode: 0o755 });
+  return w;
+}
+const SHIPPING = ["--trust", "--allow", "bash(git commit *)", "--allow", "bash(git push *)"];
+const [COMMIT, PUSH] = ["git commit -q --allow-empty -m more", "git push -q origin HEAD"];
+const pushed = (w) => w.git("-C", "../remote.git", "log", "--format=%s", "--all");
+
+test("an allowed commit and push run one by one, unasked, and only the push leaves the sandbox", async (context) => {
+  const log = [{ hooks: [{ type: "command", command: "cat >> ../hooked" }] }];
+  const w = withRemote(context, { ".claude/settings.json": { hooks: { PreToolUse: log, PostToolUse: log } } });
+  await w.model([bash(`${COMMIT} && ${PUSH}`), say("Shipped.")]);
+  await turn(await openAgent(w, SHIPPING), "go", /✓ bash git commit.*as 2 commands.*Shipped\./s);
+  expect(pushed(w)).toBe("more\nstart\n");
+  expect(["pre-commit", "pre-push"].map((name) => w.exists(`${w.env.HOME}/${name}`))).toEqual([false, true]);
+  const hooked = w.read("../hooked").trim().split("\n");
+  expect(hooked.map((line) => JSON.parse(line).tool_input.command)).toEqual([COMMIT, COMMIT, PUSH, PUSH]);
+});
+
+test("a commit that fails is not followed by its push", async (context) => {
+  const w = withRemote(context);
+  const model = await w.model([bash(`git commit -qm nothing && ${PUSH} || echo fell back; echo last`), say("Failed.")]);
+  await turn(await openAgent(w, SHIPPING), "go", "Failed.");
+  expect(model.requests[1].result.text).toMatch(/Exit code 1.*\[Not run: git push.*\nfell back\n.*\nlast$/s);
+  expect(pushed(w)).toBe("");
+});
+
+test("a line that cannot run one by one goes back to the model, with the calls after it", async (context) => {
+  const w = withRemote(context);
+  const both = useAll(["bash", { command: `cd . && ${COMMIT} && ${PUSH}` }], ["bash", { command: PUSH }]);
+  const model = await w.model([both, say("Seen.")]);
+  await turn(await openAgent(w, SHIPPING), "go", "Seen.");
   expect(model.requests[1].raw).toMatch(/Not run\. Only its `git push` must leave the sandbox.*Not run, since it may/);
-  expect(w.git("-C", "../remote.git", "log", "--format=%s", "main")).toBe("more\nstart\n");
+  expect(pushed(w)).toBe("");
+});
+
+test("after a crash between its commands, a line does not repeat the first", async (context) => {
+  const w = withRemote(context);
+  fs.writeFileSync(`${w.cwd}/.git/hooks/pre-push`, "#!/bin/sh\ntouch ../pushing; sleep 600");
+  const model = await w.model([bash(`${COMMIT} && ${PUSH}`), say("Looked.")]);
+  const t = await openAgent(w, SHIPPING);
+  await t.submit("go");
+  await until(() => w.exists("../pushing"));
+  t.child.kill("SIGKILL");
+  await t.exited;
+  await w.run(["--resume", w.sessionIds()[0], "--mode", "full"]);
+  expect(model.requests[1].result.text).toContain("outcome is unknown");
+  expect(w.git("log", "--format=%s")).toBe("more\nstart\n");
+});
+
+test("an excluded command runs outside the sandbox under its plain rule, and takes no other with it", async (context) => {
+  const w = committed(context, { "login.sh": "touch ~/$1", "other.sh": "touch ~/other" });
+  w.settings({ sandbox: { excluded_commands: ["sh login.sh *"] }, allow: ["bash(sh *)"] });
+  await w.model([bash("sh login.sh alone"), bash("sh login.sh beside; sh other.sh"), say("Done.")]);
+  await w.run(["go"]);
+  expect(["alone", "beside", "other"].map((name) => w.exists(`${w.env.HOME}/${name}`))).toEqual([true, false, false]);
 });
 
 test("always allowing a build and a push gives the build no way out of the sandbox", async (context) => {
@@ -432,4 +479,14 @@ test("the model is told of an edit to a tracked secret file, which git in the sa
   await w.run(["--mode", "auto", "go"]);
   const isTold = model.requests.slice(1).map(({ result }) => result.text.includes(".env has uncommitted changes"));
   expect(isTold).toEqual([false, true]);
+});
+
+test("-w goes back to its worktree, though another branch is checked out there by now", async (context) => {
+  const w = committed(context);
+  await w.model([bash("git switch -qc other"), say("Switched.")]);
+  const first = await openAgent(w, ["--mode", "full", "-w", "fix/it"]);
+  await turn(first, "go", "Switched.");
+  first.child.kill("SIGTERM");
+  await first.exited;
+  await (await openAgent(w, ["-w", "fix/it"])).shows("· other");
 });

@@ -86,7 +86,7 @@ async function perform(
   const { effect } = action;
   const readOnly = judgement.decision.risk === "read";
   const repeatable = action.repeatable || readOnly;
-  const hooked = hasAfterHooks(agent, call, action);
+  const hooked = !action.hasSteps && hasAfterHooks(agent, call, action);
 
   const planned = await plannedChanges(agent, writtenFiles(effect));
   const isTracked =

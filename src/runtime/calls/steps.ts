@@ -1,0 +1,71 @@
+// `git commit && git push` needs the sandbox for one command and the user's login for the other. Such a line runs a
+// command at a time. Each passes the gate after the one before it has run, as if the model had sent them apart.
+
+import { parse, type SyntaxNode } from "unbash";
+import { ToolError } from "../../core/errors.ts";
+import type { Outcome } from "../../core/outcome.ts";
+import type { Action } from "../../core/tool.ts";
+import { plural } from "../../lib/text/format.ts";
+import { oneLine } from "../../lib/text/strings.ts";
+import type { OpenCall } from "../../state/calls.ts";
+
+export interface Step {
+  /** What joins it to the one before. */
+  after: "&&" | "||" | ";";
+  command: string;
+}
+
+/** Quick programs that leave nothing in the shell for the next one. A build needs Ctrl+B, and `cd` one shell. */
+const STANDS_ALONE = /^(git|gh|glab|echo|cat|ls|head|tail|grep)(\s|$)/;
+const SHARES_STATE = /\$([?_$]|\{|\(\(|PIPESTATUS)/;
+const MAX_STEPS = 12;
+
+/** Undefined for a line that would not mean the same in separate shells. */
+export function splitSteps(line: string): Step[] | undefined {
+  const script = parse(line);
+  if (script.errors?.length || SHARES_STATE.test(line)) return undefined;
+  const nodes = script.commands.flatMap(({ command }): readonly SyntaxNode[] =>
+    command.type === "AndOr" ? command.commands : [command],
+  );
+  const steps: Step[] = [];
+  let end = 0;
+  for (const node of nodes) {
+    // Anything else between two commands, such as `&` or a here-document, belongs to one of them.
+    const gap = /^\s*(&&|\|\||;)?\s*$/.exec(line.slice(end, node.pos).replaceAll("\\\n", ""));
+    const command = line.slice(node.pos, node.end);
+    if (!gap || !STANDS_ALONE.test(command) || parse(command).errors?.length) return undefined;
+    steps.push({ after: (gap[1] ?? ";") as Step["after"], command });
+    end = node.end;
+  }
+  return /^[\s;]*$/.test(line.slice(end)) && steps.length > 1 && steps.length <= MAX_STEPS ? steps : undefined;
+}
+
+/** The steps of a `bash` call as one action, which does nothing but make their calls. */
+export function toStepsAction({ call, inner }: OpenCall, input: object, line: string, steps: Step[]): Action {
+  return {
+    effect: { kind: "none" },
+    target: line,
+    repeatable: true,
+    timeoutMs: null,
+    hasSteps: true,
+    async run(context): Promise<Outcome> {
+      const texts: string[] = [];
+      let [count, exit]: [number, number | null] = [0, 0];
+      for (const { after, command } of steps) {
+        const named = oneLine(command, 80);
+        // One that was refused, or has not ended, has no status to go by.
+        if (exit === null || (after === "&&" && exit !== 0) || (after === "||" && exit === 0)) {
+          texts.push(`[Not run: ${named}]`);
+          continue;
+        }
+        await context.call(call.name, { ...input, command }).catch((error: unknown) => {
+          if (!(error instanceof ToolError)) throw error;
+        });
+        const outcome = [...inner.values()][count++]?.outcome;
+        exit = outcome?.command?.exit ?? null;
+        texts.push(`$ ${named}\n${outcome?.text ?? ""}`);
+      }
+      return { text: texts.join("\n"), summary: `as ${plural(count, "command")}`, isError: exit !== 0 };
+    },
+  };
+}
