@@ -37,7 +37,7 @@ const showName = (name: string): string => (name === EXPAND_COMMAND ? "command" 
 
 /** A script's call names its script, since other calls may finish between the two. */
 export const callTitle = (name: string, target: string, parent?: string): string =>
-  `${parent ? style.dim(`${showName(parent)} › `) : ""}${style.bold(showName(name))} ${escapeControls(target)}`.trimEnd();
+  `${parent && parent !== name ? style.dim(`${showName(parent)} › `) : ""}${style.bold(showName(name))} ${escapeControls(target)}`.trimEnd();
 
 /** The end of some output, a row to a line. */
 export function lastLines(output: string, rows: number, width: number): { lines: string[]; hidden: number } {
