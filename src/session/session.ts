@@ -30,6 +30,7 @@ import { openWaiting } from "../runtime/subagents/waiting.ts";
 import { sessionDiff, undo } from "../runtime/undo.ts";
 import { restartJob, runUserCommand } from "../runtime/user-command.ts";
 import { waitingCalls } from "../state/calls.ts";
+import { LOST_JOBS } from "../state/conversation.ts";
 import { elapsedMs } from "../state/ledger.ts";
 import { addNotice } from "../state/notices.ts";
 import { notRewound, type State } from "../state/state.ts";
@@ -196,7 +197,7 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
     async stopJob(id) {
       await workspace.shell.stopJob(String(id));
       // During a run the context must not change under a request. The model finds out when it next looks at the job.
-      if (!busy && !closing) addNotice(agent, "shell", `The user stopped job ${id}.`);
+      if (!busy && !closing) addNotice(agent, LOST_JOBS, `The user stopped job ${id}.`, String(id));
     },
     listRunningJobs: () => workspace.shell.jobs().flatMap(({ running, spec }) => (running ? spec : [])),
     restartJob: (spec) => alone((signal) => restartJob(agent, spec, signal)),

@@ -24,8 +24,11 @@ export async function describeWorkspace(cwd: string, workspace: string, variable
   return lines.join("\n");
 }
 
+export const describeBranch = (workspace: string): string =>
+  `Git branch: ${quoted(currentBranch(workspace) ?? "unknown")}`;
+
 async function describeGit(workspace: string, repository: Repository, variables: Variables): Promise<string[]> {
-  const branch = `Git branch: ${quoted(currentBranch(workspace) ?? "unknown")}`;
+  const branch = describeBranch(workspace);
   const status = await shortStatus(workspace, repository, variables);
   if (!status) return [branch];
   if (status.length === 0) return [branch, "Git status at the start: clean"];

@@ -490,3 +490,30 @@ test("-w goes back to its worktree, though another branch is checked out there b
   await first.exited;
   await (await openAgent(w, ["-w", "fix/it"])).shows("· other");
 });
+
+test("the model is told once when the user has switched branches between prompts", async (context) => {
+  const w = committed(context);
+  const model = await w.model([say("One."), say("Two."), say("Three."), say("Four.")]);
+  const t = await openAgent(w);
+  await turn(t, "first", "One.");
+  w.git("switch", "-qc", "other");
+  await turn(t, "second", "Two.");
+  await turn(t, "third", "Three.");
+  w.git("switch", "-q", "main");
+  await turn(t, "fourth", "Four.");
+  const told = model.requests.map(({ text }) => /another branch.*Git branch: (\w+)/.exec(text)?.[1]);
+  expect(told).toEqual([undefined, "other", undefined, "main"]);
+});
+
+test("a job that the user stopped is not reported as lost after a resume", async () => {
+  const w = world();
+  const model = await w.model([bash("sleep 600", { background: true }), say("Up."), say("Seen.")]);
+  const t = await openAgent(w, ["--mode", "full"]);
+  await turn(t, "go", "Up.");
+  await t.submit("/jobs");
+  await t.answer("x stop", "x");
+  await t.shows("Stopped job 1");
+  await t.close();
+  await w.run(["--resume", w.sessionIds()[0], "--mode", "full", "next"]);
+  expect(model.requests[2].raw).toMatch(/^(?!.*started again).*The user stopped job 1/);
+});

@@ -1,6 +1,7 @@
 // Git makes and deletes a branch in the sandbox, but cannot write that into its config. The agent does so afterwards.
 // The output may be forged, so it can only give a branch its first upstream, or drop what a branch that is gone has left.
 import type { Git } from "./git.ts";
+import { CONFIG_MENDED } from "./hints.ts";
 
 const TRACKS = /^branch '(\w[\w./+-]*)' set up to track '(\w[\w./+-]*)'/im;
 /** With `-q`, only the command tells. */
@@ -15,7 +16,7 @@ export function mendBranchConfig(git: Git, root: string, command: string, output
     ...setUpstream(git, root, TRACKS.exec(output) ?? MAKES.exec(command) ?? []),
     ...forgetDeleted(git, root, output),
   ];
-  return done.map((what) => `Git cannot write its config in the sandbox, so the agent has now ${what}.`);
+  return done.map((what) => `${CONFIG_MENDED}, so the agent has now ${what}.`);
 }
 
 function setUpstream(git: Git, root: string, [, branch, upstream]: string[]): string[] {

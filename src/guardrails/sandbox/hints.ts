@@ -161,4 +161,7 @@ export const isHint = (note: string): boolean => note.startsWith(OPENING);
 /** How a note from `review` starts when git has left some files changed and others not. */
 export const HALF_WAY = "Git stopped half-way";
 
+/** How one starts when the agent has written what git could not. */
+export const CONFIG_MENDED = "Git cannot write its config in the sandbox";
+
 export const LEAVE_ADVICE = "If the task needs this, run it with sandbox: false.";

@@ -16,6 +16,7 @@ import { addNotice, updateNotice } from "../../state/notices.ts";
 import { describeFailure } from "../../tools/shell/bash.ts";
 import { LEFT_RUNNING } from "../../tools/shell/job.ts";
 import { MAX_EDITABLE_BYTES, statIfExists } from "../../workspace/files/files.ts";
+import { describeBranch } from "../../workspace/overview.ts";
 import type { Agent, Run } from "../agent.ts";
 import { gauges } from "../budget.ts";
 import { reportAsyncHooks } from "../hooks/events.ts";
@@ -48,6 +49,7 @@ export function addReminders(agent: Agent, run: Run): void {
     addNotice(agent, "continue", GO_ON[conversation.lastStop ?? "end"]);
   addInstructions(agent, run);
   addRunTerms(agent);
+  reportBranch(agent);
   reportLostJobs(agent);
   reportEndedJobs(agent);
   reportAsyncHooks(agent);
@@ -78,6 +80,16 @@ function reminder(journal: Journal): string {
   ]
     .filter(Boolean)
     .join("\n");
+}
+
+/** Between two prompts, or before a resume, the user may have switched to other work. */
+function reportBranch(agent: Pick<Agent, "journal" | "redact" | "guard" | "role">): void {
+  const { conversation, ledger } = agent.journal.state;
+  if (conversation.stepsSincePrompt > 0 || agent.role.depth > 0 || !agent.guard.policy().inTerminal) return;
+  const line = describeBranch(agent.journal.options.workspace);
+  const first = /^Git branch: .*/m.exec(ledger.prefix?.system ?? "")?.[0];
+  if (first && (first !== line || conversation.pinned.notices.has("branch")))
+    updateNotice(agent, "branch", `The checkout is on another branch than before. ${line}`);
 }
 
 /** Jobs end with the process that started them, as at a pause. */

@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { ToolError } from "../../core/errors.ts";
 import type { Outcome, PartExit } from "../../core/outcome.ts";
 import { type Action, defineTool, type Tool } from "../../core/tool.ts";
-import { HALF_WAY, isHint, LEAVE_ADVICE } from "../../guardrails/sandbox/hints.ts";
+import { CONFIG_MENDED, HALF_WAY, isHint, LEAVE_ADVICE } from "../../guardrails/sandbox/hints.ts";
 import { realPath, shownPath } from "../../lib/paths.ts";
 import { firstFew, formatDuration, shellWord } from "../../lib/text/format.ts";
 import { OVERTIME_MS } from "../../workspace/commands/shell.ts";
@@ -140,8 +140,13 @@ function describeEnding({ exit, timedOut, running, job, detached }: CommandResul
   return { summary: `exit ${exit}`, lines, isError: exit !== 0 };
 }
 
+/** Git says so for each branch, and the note says it once. */
+const CONFIG_ERRORS = /^(error: could not write config file .*|warning: update of config-file failed)\n/gim;
+
 export function commandOutcome(result: CommandResult, ending: Ending, unattended: boolean): Outcome {
-  const { output, exit, timedOut, failedPart, test, endsWithTest, blocked, running, job } = result;
+  const { exit, timedOut, failedPart, test, endsWithTest, blocked, running, job } = result;
+  const isMended = exit === 0 && result.notes.some((note) => note.startsWith(CONFIG_MENDED));
+  const output = isMended ? result.output.replace(CONFIG_ERRORS, "") : result.output;
   const hidden = failedPart ? [describeFailure(failedPart)] : [];
   const remarks = [...ending.lines, ...hidden, ...sandboxRemarks(result, unattended)].map((line) => `[${line}]`);
   const halfWay = (!running && result.notes.some((note) => note.startsWith(HALF_WAY))) || undefined;
