@@ -22,7 +22,7 @@ import { reflect } from "../runtime/memory.ts";
 import { recover } from "../runtime/recover.ts";
 import { restoreModel } from "../runtime/request/command-model.ts";
 import { compactNow } from "../runtime/request/compaction.ts";
-import { reportEndedJobs, reportRewoundJobs } from "../runtime/request/reminders.ts";
+import { reportEndedJobs, reportRewoundJobs } from "../runtime/request/job-notices.ts";
 import { costSoFar } from "../runtime/result.ts";
 import { runOnce } from "../runtime/run.ts";
 import { addReport, openBackgroundAgents, STOPPED } from "../runtime/subagents/background.ts";

@@ -1,18 +1,11 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { bash, say, use, useAll } from "../support/model.ts";
-import { needs, until, writeTree } from "../support/scratch.ts";
+import { committed } from "../support/committed.ts";
+import { bash, say, use } from "../support/model.ts";
+import { needs, writeTree } from "../support/scratch.ts";
 import { KEYS, openAgent, turn } from "../support/terminal.ts";
 import { world } from "../support/world.ts";
-
-function committed(context, files = {}) {
-  needs(context, "bwrap");
-  const w = world({ "a.txt": "a", ...files });
-  w.git("add", ".");
-  w.git("commit", "-qm", "start");
-  return w;
-}
 
 /** The branch `side`, with a commit from well before the agent starts. */
 function addOldBranch(w, files) {
@@ -245,108 +238,6 @@ test.for(["-m mine", "--date 2001-01-01 -m mine"])(
   },
 );
 
-test("a test before a push stays in the sandbox, and nobody is asked", async (context) => {
-  const w = committed(context, { "test.sh": "echo ran >> log" });
-  w.git("init", "-q", "--bare", "../remote.git");
-  w.git("remote", "add", "origin", "../remote.git");
-  const [check, push] = ["sh test.sh", "git push -q origin HEAD"];
-  const model = await w.model([bash(`${check} && ${push}`), bash(check), bash(push), say("Shipped.")]);
-  const t = await openAgent(w, ["--mode", "auto", "--allow", "bash(git push *)"]);
-  await turn(t, "go", "Shipped.");
-  expect(model.requests[1].result.text).toMatch(/^Not run\. Only its `git push` must leave the sandbox/);
-  expect([w.read("log"), w.git("-C", "../remote.git", "log", "--format=%s", "main")]).toEqual(["ran\n", "start\n"]);
-});
-
-/** The hooks say which of git's commands ran in the sandbox, where the home folder is read-only. */
-function withRemote(context, files) {
-  const w = committed(context, files);
-  w.git("init", "-q", "--bare", "../remote.git");
-  w.git("remote", "add", "origin", "../remote.git");
-  for (const name of ["pre-commit", "pre-push"])
-    fs.writeFileSync(`${w.cwd}/.git/hooks/${name}`, `#!/bin/sh\ntouch ~/${name} 2>/dev/null; true`, { mode: 0o755 });
-  return w;
-}
-const SHIPPING = ["--trust", "--allow", "bash(git commit *)", "--allow", "bash(git push *)"];
-const [COMMIT, PUSH] = ["git commit -q --allow-empty -m more", "git push -q origin HEAD"];
-const pushed = (w) => w.git("-C", "../remote.git", "log", "--format=%s", "--all");
-
-test("an allowed commit and push run one by one, unasked, and only the push leaves the sandbox", async (context) => {
-  const log = [{ hooks: [{ type: "command", command: "cat >> ../hooked" }] }];
-  const w = withRemote(context, { ".claude/settings.json": { hooks: { PreToolUse: log, PostToolUse: log } } });
-  await w.model([bash(`${COMMIT} && ${PUSH}`), say("Shipped.")]);
-  await turn(await openAgent(w, SHIPPING), "go", /✓ bash git commit.*as 2 commands.*Shipped\./s);
-  expect(pushed(w)).toBe("more\nstart\n");
-  expect(["pre-commit", "pre-push"].map((name) => w.exists(`${w.env.HOME}/${name}`))).toEqual([false, true]);
-  const hooked = w.read("../hooked").trim().split("\n");
-  expect(hooked.map((line) => JSON.parse(line).tool_input.command)).toEqual([COMMIT, COMMIT, PUSH, PUSH]);
-});
-
-test("a commit that fails is not followed by its push", async (context) => {
-  const w = withRemote(context);
-  const model = await w.model([bash(`git commit -qm nothing && ${PUSH} || echo fell back; echo last`), say("Failed.")]);
-  await turn(await openAgent(w, SHIPPING), "go", "Failed.");
-  expect(model.requests[1].result.text).toMatch(/Exit code 1.*\[Not run: git push.*\nfell back\n.*\nlast$/s);
-  expect(pushed(w)).toBe("");
-});
-
-test("a line that cannot run one by one goes back to the model, with the calls after it", async (context) => {
-  const w = withRemote(context);
-  const both = useAll(["bash", { command: `cd . && ${COMMIT} && ${PUSH}` }], ["bash", { command: PUSH }]);
-  const model = await w.model([both, say("Seen.")]);
-  await turn(await openAgent(w, SHIPPING), "go", "Seen.");
-  expect(model.requests[1].raw).toMatch(/Not run\. Only its `git push` must leave the sandbox.*Not run, since it may/);
-  expect(pushed(w)).toBe("");
-});
-
-test("after a crash between its commands, a line does not repeat the first", async (context) => {
-  const w = withRemote(context);
-  fs.writeFileSync(`${w.cwd}/.git/hooks/pre-push`, "#!/bin/sh\ntouch ../pushing; sleep 600");
-  const model = await w.model([bash(`${COMMIT} && ${PUSH}`), say("Looked.")]);
-  const t = await openAgent(w, SHIPPING);
-  await t.submit("go");
-  await until(() => w.exists("../pushing"));
-  t.child.kill("SIGKILL");
-  await t.exited;
-  await w.run(["--resume", w.sessionIds()[0], "--mode", "full"]);
-  expect(model.requests[1].result.text).toContain("outcome is unknown");
-  expect(w.git("log", "--format=%s")).toBe("more\nstart\n");
-});
-
-test("an excluded command runs outside the sandbox under its plain rule, and takes no other with it", async (context) => {
-  const w = committed(context, { "login.sh": "touch ~/$1", "other.sh": "touch ~/other" });
-  w.settings({ sandbox: { excluded_commands: ["sh login.sh *"] }, allow: ["bash(sh *)"] });
-  await w.model([bash("sh login.sh alone"), bash("sh login.sh beside; sh other.sh"), say("Done.")]);
-  await w.run(["go"]);
-  expect(["alone", "beside", "other"].map((name) => w.exists(`${w.env.HOME}/${name}`))).toEqual([true, false, false]);
-});
-
-test("always allowing a build and a push gives the build no way out of the sandbox", async (context) => {
-  const w = committed(context, { "package.json": { scripts: { build: "true" } } });
-  w.git("init", "-q", "--bare", "../remote.git");
-  w.git("remote", "add", "origin", "../remote.git");
-  const line = bash("npm run build; git push -q origin HEAD");
-  const model = await w.model([line, line, say("Shipped.")]);
-  const t = await openAgent(w, ["--mode", "edit"]);
-  await t.submit("go");
-  await t.answer("Always allow", "a");
-  await t.shows("Shipped.");
-  expect(w.read(`${w.agentHome}/config.json`)).toMatch(/bash\(npm run .*bash\(git push /s);
-  expect(model.requests[2].result.text).toMatch(/^Not run\. Only its `git push` must leave/);
-});
-
-test("a push with a lease can be allowed for good, and a plain force push cannot", async (context) => {
-  const w = committed(context);
-  w.git("init", "-q", "--bare", "../remote.git");
-  w.git("remote", "add", "origin", "../remote.git");
-  const push = (flags) => bash(`git push -q ${flags} origin HEAD`);
-  await w.model([push("--force-with-lease"), push("--force-with-lease"), push("--force-with-lease --force")]);
-  const t = await openAgent(w, ["--mode", "auto"]);
-  await t.submit("go");
-  await t.answer(/critical.*this exact command/s, "a");
-  await t.shows(/--force origin.*Type yes/s);
-  expect(w.git("-C", "../remote.git", "log", "--format=%s", "main")).toBe("start\n");
-});
-
 test("a rebase that goes on into a commit with other settings asks first, whatever comes before git", async (context) => {
   const w = committed(context, { ".claude/settings.json": "{}" });
   addOldBranch(w, { "a.txt": "side" });
@@ -516,4 +407,14 @@ test("a job that the user stopped is not reported as lost after a resume", async
   await t.close();
   await w.run(["--resume", w.sessionIds()[0], "--mode", "full", "next"]);
   expect(model.requests[2].raw).toMatch(/^(?!.*started again).*The user stopped job 1/);
+});
+
+test("a branch that is deleted in the sandbox loses its settings, and git's complaint is left out", async (context) => {
+  const w = committed(context);
+  w.git("branch", "old");
+  w.git("config", "branch.old.remote", "origin");
+  const model = await w.model([bash("git branch -d old"), say("Deleted.")]);
+  await w.run(["--mode", "auto", "go"]);
+  expect(model.requests[1].result.text).toMatch(/^Deleted branch old .*\n\[Git cannot write its config.*\]$/);
+  expect(w.read(".git/config")).not.toContain('"old"');
 });

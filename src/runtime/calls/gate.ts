@@ -13,7 +13,7 @@ import type { HookAnswer } from "../hooks/protocol.ts";
 import { execute } from "./execute.ts";
 import { hasBeforeHooks, heedHooks, mayHooksDecide, runBeforeHooks } from "./hooks.ts";
 import { createInnerCaller } from "./nested.ts";
-import { callInput, type PreparedCall, prepareCall, questionFor, type Ready } from "./prepare.ts";
+import { type PreparedCall, prepareCall, questionFor, type Ready } from "./prepare.ts";
 import { recordResult } from "./record.ts";
 import type { Turn } from "./turns.ts";
 
@@ -83,7 +83,9 @@ export async function gate(
     const nested = createInnerCaller(agent, call.id, async (inner) =>
       gate(agent, run, inner, await prepareCall(agent, inner.call)),
     );
-    const inSteps = await prepareSteps(agent, open, prepared);
+    // A line that has begun in steps goes on so, whatever the rules say by then, or it would repeat the first.
+    const mayStep = !open.parent && (prepared.judgement.toSplit || open.inner.size > 0);
+    const inSteps = mayStep && (await import("./steps.ts")).prepareSteps(agent, open, prepared);
     if (inSteps) {
       decide(inSteps.judgement.decision);
       return execute(agent, run, { ...inSteps, call, nested });
@@ -155,32 +157,6 @@ export async function gate(
     if (given) await recordAnswer(agent, question.pending, given);
   }
   return undefined;
-}
-
-/** A line that has begun in steps goes on so, whatever the rules say by then, or it would repeat the first. */
-async function prepareSteps(
-  { tools }: Agent,
-  open: OpenCall,
-  { action, judgement, remarks }: Ready,
-): Promise<Ready | undefined> {
-  const { effect } = action;
-  if (effect.kind !== "command" || open.parent || !(judgement.toSplit || open.inner.size > 0)) return undefined;
-  const input = callInput(tools, open.call);
-  const { splitSteps, toStepsAction } = await import("./steps.ts");
-  const steps = input.background || input.tty ? undefined : splitSteps(effect.command);
-  const decision: Decision = {
-    verdict: "run",
-    by: "mode",
-    risk: "read",
-    why: "Each of its commands is judged by itself.",
-  };
-  return (
-    steps && {
-      action: toStepsAction(open, input, effect.command, steps),
-      judgement: { decision, suggestions: [], sandboxed: false, paths: [], written: [], opens: [] },
-      remarks,
-    }
-  );
 }
 
 /** Or a `gh pr create` would run before the push that is to be sent again. */

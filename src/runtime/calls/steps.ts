@@ -2,12 +2,15 @@
 // command at a time. Each passes the gate after the one before it has run, as if the model had sent them apart.
 
 import { parse, type SyntaxNode } from "unbash";
+import type { Decision } from "../../core/entries.ts";
 import { ToolError } from "../../core/errors.ts";
 import type { Outcome } from "../../core/outcome.ts";
 import type { Action } from "../../core/tool.ts";
 import { plural } from "../../lib/text/format.ts";
 import { oneLine } from "../../lib/text/strings.ts";
 import type { OpenCall } from "../../state/calls.ts";
+import type { Agent } from "../agent.ts";
+import { callInput, type Ready } from "./prepare.ts";
 
 export interface Step {
   /** What joins it to the one before. */
@@ -40,8 +43,30 @@ export function splitSteps(line: string): Step[] | undefined {
   return /^[\s;]*$/.test(line.slice(end)) && steps.length > 1 && steps.length <= MAX_STEPS ? steps : undefined;
 }
 
-/** The steps of a `bash` call as one action, which does nothing but make their calls. */
-export function toStepsAction({ call, inner }: OpenCall, input: object, line: string, steps: Step[]): Action {
+/** A `bash` call as one that does nothing but make a call for each step. Undefined if it cannot be split. */
+export function prepareSteps(
+  { tools }: Pick<Agent, "tools">,
+  open: OpenCall,
+  { action: { effect }, remarks }: Ready,
+): Ready | undefined {
+  const input = callInput(tools, open.call);
+  if (effect.kind !== "command" || input.background || input.tty) return undefined;
+  const steps = splitSteps(effect.command);
+  if (!steps) return undefined;
+  const decision: Decision = {
+    verdict: "run",
+    by: "mode",
+    risk: "read",
+    why: "Each of its commands is judged by itself.",
+  };
+  return {
+    action: toAction(open, input, effect.command, steps),
+    judgement: { decision, suggestions: [], sandboxed: false, paths: [], written: [], opens: [] },
+    remarks,
+  };
+}
+
+function toAction({ call, inner }: OpenCall, input: object, line: string, steps: Step[]): Action {
   return {
     effect: { kind: "none" },
     target: line,
