@@ -348,3 +348,11 @@ describe("permissions check", () => {
     expect(await w.misuse(CHECK, { input: '"ls"\nls\n' })).toContain("Line 2");
   });
 });
+
+test("a rule for reading /tmp leaves a scratch file where commands find it", async (context) => {
+  needs(context, "bwrap");
+  const [w, file] = [world(), `/tmp/scratch-${process.pid}.sh`];
+  const model = await w.model([use("write", { path: file, content: "echo found" }), bash(`sh ${file}`), say("Done.")]);
+  await w.run(["--mode", "auto", "--allow", "read(/tmp/**)", "go"]);
+  expect(model.requests[2].result.text).toBe("found");
+});

@@ -1,4 +1,6 @@
+import fs from "node:fs";
 import path from "node:path";
+import type { Rule } from "../../config/settings/rule.ts";
 import type { NewEntry } from "../../core/entries.ts";
 import { errorMessage, ToolError } from "../../core/errors.ts";
 import type { Call } from "../../core/messages.ts";
@@ -75,13 +77,14 @@ async function locator(policy: Policy, input: Call["input"]): Promise<(name: str
   if (!mayName || process.platform !== "linux" || policy.mode === "full" || (await sandbox.problem()))
     return (name) => locateInCaches(absolute(cwd, name, environment.home), policy);
   const shared = [workspace, ...policy.addedDirs, ...policy.readable, ...sandbox.writable, policy.agentHome];
-  // A rule that names a place in /tmp means the user's own.
-  const named = rulesFor(policy.allow, "read", "edit", "write").filter(
-    (rule) => !isBroad(rule) && /^\/+tmp/.test(rule.pattern ?? ""),
-  );
+  // A rule that names a place in /tmp means the user's own. One for reading must not send a new file there.
+  const named = (file: string): Rule[] =>
+    rulesFor(policy.allow, "edit", "write", ...(fs.existsSync(file) ? ["read"] : [])).filter(
+      (rule) => !isBroad(rule) && /^\/+tmp/.test(rule.pattern ?? ""),
+    );
   return (name) => {
     const file = locateInCaches(absolute(cwd, name, environment.home), policy);
-    return named.some((rule) => allowsPath(rule, { workspace, home: environment.home }, path.resolve(file)))
+    return named(file).some((rule) => allowsPath(rule, { workspace, home: environment.home }, path.resolve(file)))
       ? file
       : inSessionTmp(file, sandbox.tmp, shared);
   };
