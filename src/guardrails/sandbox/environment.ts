@@ -1,6 +1,15 @@
 /** Without these, a package manager takes a minute or more to find that there is no network. */
 const OFFLINE = { npm_config_fetch_retries: "0", PIP_RETRIES: "0", CARGO_NET_RETRY: "0" };
 
+/** A registry may yet be opened while the command runs, and then one dropped connection must not end the install. */
+const QUICK_RETRIES = {
+  ...OFFLINE,
+  npm_config_fetch_retries: "2",
+  npm_config_fetch_retry_mintimeout: "100",
+  npm_config_fetch_retry_maxtimeout: "300",
+  PIP_RETRIES: "2",
+};
+
 const PROXY_VARIABLE = /^(npm_config_|yarn_|pip_|cargo_)?((https?|all|no)_?)?proxy$/i;
 
 export interface EnvironmentOptions {
@@ -22,7 +31,7 @@ const MAY_FETCH_MANAGER =
 export function sandboxEnvironment(env: NodeJS.ProcessEnv, around: EnvironmentOptions): NodeJS.ProcessEnv {
   return {
     ...Object.fromEntries(Object.entries(env).filter(([name]) => !PROXY_VARIABLE.test(name))),
-    ...(!around.hasHosts && OFFLINE),
+    ...(!around.hasHosts && (around.proxyUrl === undefined ? OFFLINE : QUICK_RETRIES)),
     ...(around.proxyUrl !== undefined && proxyVariables(around.proxyUrl, env, around.command)),
     ...(around.gitSettings && {
       GIT_CONFIG_PARAMETERS: `${env.GIT_CONFIG_PARAMETERS ?? ""} ${around.gitSettings}`.trim(),

@@ -133,3 +133,10 @@ test.each([
 ])("the hint for %j with exit %s", (output, exit, hint) => {
   expect(hintsFor(output, exit, {}).join()).toMatch(hint);
 });
+
+test("a package manager retries wherever a registry may yet be opened", () => {
+  const retries = (more) =>
+    sandboxEnvironment({}, { tmp: "/tmp", command: "", hasHosts: false, ...more }).npm_config_fetch_retries;
+  const proxyUrl = "http://127.0.0.1:1";
+  expect([retries({}), retries({ proxyUrl }), retries({ proxyUrl, hasHosts: true })]).toEqual(["0", "2", undefined]);
+});
