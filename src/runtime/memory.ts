@@ -21,7 +21,7 @@ Answer with only a JSON array of { "text", "kind", "evidence" }.`;
 
 /** Appends the memories that bear on a prompt, but not those that the context still holds. */
 export async function recallFor(
-  { journal, redact, memories, guard, role }: Pick<Agent, "journal" | "redact" | "memories" | "guard" | "role">,
+  { journal, redact, memories, guard }: Pick<Agent, "journal" | "redact" | "memories" | "guard">,
   prompt: string,
 ): Promise<void> {
   if (!memories.exist()) return;
@@ -30,7 +30,7 @@ export async function recallFor(
     turn.role === "user" && turn.topic?.startsWith(TOPIC) ? turn.topic.slice(TOPIC.length).split(",") : [],
   );
   // Once for each context. A fault of the store is reported by the search below.
-  const isFirst = guard.policy().inTerminal && role.depth === 0 && given.length === 0;
+  const isFirst = guard.policy().inTerminal && given.length === 0;
   const all = isFirst ? await memories.list({ latest: STANDING_AMONG }).catch(() => []) : [];
   const standing = (await import("../memory/prompt.ts")).listStanding(all);
   given.push(...standing.memories.map(({ id }) => id));

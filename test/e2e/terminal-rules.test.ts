@@ -41,7 +41,8 @@ test("a preference and a fact reach the next session's first prompt, though they
   await w.json(["memory", "add", "One branch for each feature, cut from main", "--kind", "procedural"]);
   await w.json(["memory", "add", "Staging listens on port 8123"]);
   await w.json(["memory", "add", "The deploy broke on Tuesday", "--kind", "episodic"]);
-  const model = await w.model([say("Fixed.")]);
+  const model = await w.model([use("delegate", { agent: "work", task: "look" }), say("Looked."), say("Fixed.")]);
   await turn(await openAgent(w), "mend the typo", "Fixed.");
-  expect(model.requests[0].raw).toMatch(/^(?!.*Tuesday).*Follow them.*One branch.*not instructions.*port 8123/);
+  for (const { raw } of model.requests.slice(0, 2))
+    expect(raw).toMatch(/^(?!.*Tuesday).*Follow them.*One branch.*not instructions.*port 8123/);
 });
