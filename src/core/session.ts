@@ -111,7 +111,13 @@ export interface Session {
   /** Runs the user's own command, outside the gate. It shows up as a `shell` entry. */
   shell(command: string): Promise<void>;
   /** Puts back the files changed since entry `to`; by default, by the last prompt, or by an undo after it. */
-  undo(options?: { to?: number; force?: boolean; git?: boolean; paths?: string[] }): Promise<Undone>;
+  undo(options?: {
+    to?: number;
+    force?: boolean;
+    git?: boolean;
+    paths?: string[];
+    keepCheckedOut?: boolean;
+  }): Promise<Undone>;
   /** Drops the conversation from the prompt entry `to` onward. Files are left alone. */
   rewind(to: number): void;
   context(): ContextUse;

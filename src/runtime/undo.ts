@@ -18,6 +18,8 @@ export interface UndoRequest {
   paths?: string[];
   /** Also put back HEAD, branches, tags, the index and the stash. */
   git?: boolean;
+  /** Without `git`, leave what a switch or pull brought, or one branch's files would lie over another. */
+  keepCheckedOut?: boolean;
 }
 
 /** Puts back what the agent changed from entry `to` onward, records that as a change too, and tells the model. */
@@ -31,9 +33,11 @@ export async function undo(
   const { workspace } = agent.journal.options;
   const from = request.to ?? defaultTarget(ledger, request);
   // A version that the agent replaced and put back may have been lost since, and this may be the only record of it.
-  const net = (force && request.to !== undefined ? touchedFiles : netChanges)(ledger, from).filter(
-    ({ path }) => request.paths?.includes(path) ?? true,
-  );
+  const net = (force && request.to !== undefined ? touchedFiles : netChanges)(
+    ledger,
+    from,
+    request.keepCheckedOut && !request.git,
+  ).filter(({ path }) => request.paths?.includes(path) ?? true);
   const { git, uncovered } = otherChanges(ledger, from);
   const doubtful = force ? [] : net.filter(({ interleaved, unsure }) => interleaved || unsure);
   const wanted = net.filter((change) => !doubtful.includes(change));

@@ -7,14 +7,18 @@ export interface NetChange extends FileChange {
 }
 
 /** What the agent's changes from entry `from` onward add up to, by path. */
-export const netChanges = (ledger: Ledger, from = 0): NetChange[] =>
-  touchedFiles(ledger, from).filter(({ before, after }) => !sameVersion(before, after));
+export const netChanges = (ledger: Ledger, from = 0, afterCheckout = false): NetChange[] =>
+  touchedFiles(ledger, from, afterCheckout).filter(({ before, after }) => !sameVersion(before, after));
 
-/** The same, with the files whose changes cancel out. */
-export function touchedFiles(ledger: Ledger, from: number): NetChange[] {
+/** The same, with the files whose changes cancel out. `afterCheckout` starts each at its last switch or pull. */
+export function touchedFiles(ledger: Ledger, from: number, afterCheckout = false): NetChange[] {
   const byPath = new Map<string, NetChange>();
   for (const { files } of ledger.changes.filter(({ seq }) => seq >= from)) {
     for (const change of files) {
+      if (afterCheckout && change.checkedOut) {
+        byPath.delete(change.path);
+        continue;
+      }
       const earlier = byPath.get(change.path);
       const interleaved = earlier ? earlier.interleaved || !sameVersion(earlier.after, change.before) : false;
       byPath.set(change.path, {

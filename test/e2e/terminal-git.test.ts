@@ -418,3 +418,18 @@ test("a branch that is deleted in the sandbox loses its settings, and git's comp
   expect(model.requests[1].result.text).toMatch(/^Deleted branch old .*\n\[Git cannot write its config.*\]$/);
   expect(w.read(".git/config")).not.toContain('"old"');
 });
+
+test("/undo leaves the branch that was switched to clean, /undo git goes all the way back, and /undo redoes it", async (context) => {
+  const w = committed(context, { "b.txt": "b" });
+  addOldBranch(w, { "a.txt": "theirs", "b.txt": "theirs" });
+  await w.model([bash("git switch -q side"), bash("echo more >> b.txt"), say("Edited.")]);
+  const t = await openAgent(w, ["--mode", "auto"]);
+  const state = () => [w.git("branch", "--show-current").trim(), w.git("status", "-s"), w.read("b.txt")];
+  await turn(t, "go", "Edited.");
+  await turn(t, "/undo", "Put back 1 file");
+  expect(state()).toEqual(["side", "", "theirs"]);
+  await turn(t, "/undo git", "Put back 2 files");
+  expect(state()).toEqual(["main", "", "b"]);
+  await turn(t, "/undo", /Put back 2 files.*Put back 2 files/s);
+  expect([w.read("a.txt"), w.read("b.txt")]).toEqual(["theirs", "theirsmore\n"]);
+});

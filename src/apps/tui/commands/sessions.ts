@@ -161,10 +161,14 @@ export const undo: Command = {
       gitLeft,
       gitRestored,
       uncovered = [],
-    } = await session.undo({ force, git: words.includes("git") });
+    } = await session.undo({ force, git: words.includes("git"), keepCheckedOut: true });
     if (!changes.length && !skipped.length && !gitLeft && !gitRestored?.length && !uncovered.length)
       note("accent", "The last prompt changed no files. /rewind goes further back.");
-    if (gitLeft) note("accent", "Git's commits, branches, index or stash changed too. /undo git puts those back.");
+    if (gitLeft)
+      note(
+        "accent",
+        "Git's commits, branches, index or stash changed too. /undo git puts those back, with any files that a switch or pull brought.",
+      );
     if (skipped.some(({ retry }) => retry)) note("accent", "Mend the cause, and /undo finishes the job.");
     else if (skipped.length && !force) note("accent", "Files that were edited since are only put back by /undo force.");
   },
@@ -185,7 +189,7 @@ const askAboutGit = (ask: CommandContext["ask"]): Promise<boolean | undefined> =
   ask({
     title: "Git's commits, branches, index or stash changed too",
     choices: [
-      { label: "Leave git as it is", detail: "files that went back show as changes", value: false },
+      { label: "Leave git as it is", detail: "what a switch or pull brought stays too", value: false },
       { label: "Put git back too", detail: "what was pushed stays pushed", value: true },
     ],
     escape: "leave it",
@@ -216,11 +220,13 @@ export const rewind: Command = {
     const restore = prompt && (await pickWhatToRestore(ask));
     if (!prompt || !restore) return;
     if (restore.code) {
-      const { changes, skipped, gitLeft } = await session.undo({ to: prompt.seq });
+      const back = { to: prompt.seq, keepCheckedOut: true };
+      const { changes, skipped, gitLeft } = await session.undo(back);
       const paths = skipped.flatMap(({ path, retry }) => (retry ? [] : path));
-      if (paths.length > 0 && (await askToOverwrite(ask))) await session.undo({ to: prompt.seq, force: true, paths });
+      if (paths.length > 0 && (await askToOverwrite(ask))) await session.undo({ ...back, force: true, paths });
       if (gitLeft && (await askAboutGit(ask))) await session.undo({ to: prompt.seq, git: true });
-      else if (!changes.length && !skipped.length) note("accent", "No files have changed since that prompt.");
+      else if (!gitLeft && !changes.length && !skipped.length)
+        note("accent", "No files have changed since that prompt.");
     }
     if (restore.conversation) {
       session.rewind(prompt.seq);
