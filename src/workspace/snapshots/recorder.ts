@@ -188,7 +188,7 @@ export function createRecorder(
 function checkWorkspace({ workspace, home }: Scope): void {
   if (workspace === "/") throw new SnapshotsOff("the workspace is the whole disk");
   if (workspace === realPath(home)) throw new SnapshotsOff("the workspace is the home folder");
-  if (!fs.existsSync(workspace)) throw new SnapshotsOff("the workspace no longer exists");
+  if (!fs.existsSync(workspace)) throw new SnapshotsOff(`${workspace} no longer exists`);
 }
 
 /** What cannot be looked at may well be there. */
