@@ -193,3 +193,12 @@ test("never puts back the session's own journal, though a command named it", asy
   const { session } = await w.run([...FULL, "go"]);
   expect((await w.json(["undo", session, "--force"])).restored).toEqual(["a"]);
 });
+
+test("what a command deletes from an ignored .cache comes back", async () => {
+  const w = world({ ".gitignore": ".cache\n", ".cache/papers/a.pdf": "slow to fetch" });
+  await w.model([bash("rm -rf .cache/papers"), say("Cleaned.")]);
+  const { session } = await w.run(["--mode", "full", "go"]);
+  expect(w.exists(".cache/papers")).toBe(false);
+  await w.json(["undo", session]);
+  expect(w.read(".cache/papers/a.pdf")).toBe("slow to fetch");
+});

@@ -4,10 +4,11 @@ import { attempt } from "../../lib/files.ts";
 import { look } from "./stamps.ts";
 
 // These names count only for what git ignores: a `build` folder that is not ignored may well be source.
+// A plain `.cache` is not among them, since a program may keep there what took hours to fetch.
 const CACHES = new Set(
   `node_modules bower_components jspm_packages .pnpm-store .npm __pycache__ __pypackages__ .venv .eggs .pytest_cache
    .mypy_cache .ruff_cache .hypothesis .tox .nox .gradle .next .nuxt .svelte-kit .angular .astro .docusaurus .turbo
-   .vite .parcel-cache .sass-cache .cache .ccache .dart_tool .stack-work .zig-cache zig-cache`.split(/\s+/),
+   .vite .parcel-cache .sass-cache .ccache .dart_tool .stack-work .zig-cache zig-cache`.split(/\s+/),
 );
 const CACHE_MARKS = ["CACHEDIR.TAG", "pyvenv.cfg", "conda-meta"];
 const OUTPUT_FOLDER =
