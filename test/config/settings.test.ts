@@ -50,7 +50,7 @@ test.each(["", " \n", "// later", "{}", '{"$schema": "x", "model": null}'])("%j 
       prices: {},
       models: {},
       hooks: { before_tool: [], after_tool: [], end: [] },
-      sandbox: { writable: [], hosts: [] },
+      sandbox: { writable: [], hosts: [], excludedCommands: [] },
       mcpServers: {},
       mcpWait: 10,
       toolLoading: "auto",
@@ -101,7 +101,7 @@ test("reads every key", async () => {
         after_tool: [{ command: "npm run format", tools: ["edit", "write"], timeout: 20 }],
         end: [{ command: "echo done", timeout: 60 }],
       },
-      sandbox: { writable: [`${home}/.npm`], hosts: ["registry.npmjs.org"] },
+      sandbox: { writable: [`${home}/.npm`], hosts: ["registry.npmjs.org"], excludedCommands: [] },
       webSearch: { provider: "searxng", url: "http://localhost:8888", keyEnv: "SEARCH_KEY" },
       mcpServers: { docs: { url: "https://mcp.example.com/mcp" } },
       mcpWait: 20,
@@ -215,7 +215,11 @@ test("a trusted project beats the user, and lists add up", async () => {
     allow: ["bash(user)", "grep", "bash(project)"],
     deny: ["edit(user)", "edit(project)"],
     hooks: { end: [{ command: "user" }, { command: "project" }] },
-    sandbox: { writable: [`${workspace}/user`, `${workspace}/project`], hosts: ["user", "project"] },
+    sandbox: {
+      writable: [`${workspace}/user`, `${workspace}/project`],
+      hosts: ["user", "project"],
+      excludedCommands: [],
+    },
     models: { user: { window: 1 }, project: { window: 1 }, both: { window: 7 } },
   });
 });

@@ -19,7 +19,7 @@ export interface Step {
 }
 
 /** Quick programs that leave nothing in the shell for the next one. A build needs Ctrl+B, and `cd` one shell. */
-const STANDS_ALONE = /^(git|gh|glab|echo|cat|ls|head|tail|grep)(\s|$)/;
+const STANDS_ALONE = /^(git|gh|glab|echo|cat|ls|head|tail|grep|rg|sed|wc|jq|diff|pwd|mkdir|rm)(\s|$)/;
 const SHARES_STATE = /\$([?_$]|\{|\(\(|PIPESTATUS)/;
 const MAX_STEPS = 12;
 
