@@ -23,9 +23,6 @@ import { checkProvider, withModel } from "./provider.ts";
 import { createSession } from "./session.ts";
 import { withoutSecrets } from "./workspace.ts";
 
-/** Enough for a quick server to be there for the first request. A slower one joins at a later step. */
-const INTERACTIVE_MCP_WAIT_MS = 1500;
-
 export interface Opening {
   flags: Flags;
   /** A stored session's folder. Absent for a new session. */
@@ -102,7 +99,7 @@ export async function openSession(opening: Opening): Promise<OpenSession> {
     const { relearn, ...secrets } = withoutSecrets(settings, options.workspace, environment);
     const configured = configuredModels(settings);
     const models = replay?.replaceModels(configured) ?? configured;
-    const mcpWaitMs = Math.min(settings.mcpWait * 1000, use === "terminal" ? INTERACTIVE_MCP_WAIT_MS : Infinity);
+    const mcpWaitMs = (use === "terminal" ? settings.terminalMcpWait : settings.mcpWait) * 1000;
     const parts = { journal, settings, environment, secrets, models, extensions, customTools, mcpWaitMs };
     const { agent, close } = buildAgent({ ...parts, inTerminal: use === "terminal", afterClear: opening.afterClear });
     const twice = agent.tools.builtIn.find((tool) => agent.tools.find(tool.name) !== tool);

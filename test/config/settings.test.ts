@@ -53,6 +53,7 @@ test.each(["", " \n", "// later", "{}", '{"$schema": "x", "model": null}'])("%j 
       sandbox: { writable: [], hosts: [], excludedCommands: [] },
       mcpServers: {},
       mcpWait: 10,
+      terminalMcpWait: 1.5,
       toolLoading: "auto",
       compactAt: 180_000,
       providers: {},
@@ -105,6 +106,7 @@ test("reads every key", async () => {
       webSearch: { provider: "searxng", url: "http://localhost:8888", keyEnv: "SEARCH_KEY" },
       mcpServers: { docs: { url: "https://mcp.example.com/mcp" } },
       mcpWait: 20,
+      terminalMcpWait: 20,
       toolLoading: "code",
       compactAt: 90_000,
       providers: {

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { mcpServer } from "../support/mcp-server.ts";
 import { say, use } from "../support/model.ts";
 import { until } from "../support/scratch.ts";
-import { ctrl, KEYS, openAgent } from "../support/terminal.ts";
+import { ctrl, KEYS, openAgent, startAgent } from "../support/terminal.ts";
 import { FULL, world } from "../support/world.ts";
 
 const resources = [{ uri: "memo://returns", name: "Returns policy", text: "within-30-days" }];
@@ -116,4 +116,17 @@ test("one answer allows all of a server's tools, and no other server's", async (
   await t.submit("go");
   await t.answer("mcp__shop__*", "t");
   await t.shows(/✓ mcp__shop__env.*Allow mcp__shop2__echo/s);
+});
+
+test("a worktree has the servers that Claude Code keeps for its checkout, and mcp_wait holds for a slow one", async () => {
+  const w = world({ a: "" });
+  w.git("add", "a");
+  w.git("commit", "-qm", "start");
+  const { command, args } = mcpServer({}).entry;
+  const shop = { command: "sh", args: ["-c", 'sleep 3; exec "$@"', "sh", command, ...args] };
+  w.write({ [`${w.env.HOME}/.claude.json`]: { projects: { [w.cwd]: { mcpServers: { shop } } } } });
+  w.settings({ mcp_wait: 60 });
+  const model = await w.model([say("Seen.")]);
+  await startAgent(w, ["-w", "fix/it", "go"]).shows("Seen.");
+  expect(model.requests[0].raw).toContain("mcp__shop__echo");
 });

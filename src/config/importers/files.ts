@@ -44,7 +44,9 @@ export async function importUserFiles(locations: Locations): Promise<ImportedFil
   return gather([
     fromJson(path.join(home, CURSOR_SERVERS), importCursorServers),
     fromCodex(path.join(codexHome(locations), "config.toml")),
-    fromFile(state, async () => importClaudeServers(await readState(state), [workspace, cwd])),
+    fromFile(state, async () =>
+      importClaudeServers(await readState(state), [findMainCheckout(workspace), workspace, cwd]),
+    ),
     fromClaude(path.join(claude, "settings.json"), claude, true),
     ...fromFrontMatter(claude, { anchor: claude }),
     ...(fs.existsSync(MANAGED) ? [fromClaude(MANAGED, path.dirname(MANAGED), true)] : []),

@@ -66,6 +66,8 @@ export interface Settings {
   mcpServers: Record<string, unknown>;
   /** Seconds that a headless run waits for MCP servers to come up. */
   mcpWait: number;
+  /** The same for the terminal session. By default a slow server joins at a later step. */
+  terminalMcpWait: number;
   toolLoading: ToolLoading;
   /** Tokens of context past which it is compacted, however large the window. */
   compactAt: number;
@@ -192,6 +194,7 @@ function merge(
     webSearch: last("webSearch"),
     mcpServers: Object.fromEntries(all((layer) => Object.entries(layer.mcpServers ?? {}))),
     mcpWait: last("mcpWait") ?? 10,
+    terminalMcpWait: last("mcpWait") ?? 1.5,
     toolLoading: last("toolLoading") ?? "auto",
     compactAt: last("compactAt") ?? 180_000,
     providers: Object.fromEntries(all((layer) => Object.entries(layer.providers ?? {}))),
