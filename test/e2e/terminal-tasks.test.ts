@@ -200,6 +200,13 @@ test("with nothing uncommitted, /review takes the branch's commits, and no Stop 
   expect(model.requests.map(({ raw }) => raw.includes("+committed"))).toEqual([true]);
 });
 
+test("/review against a branch says that it leaves out what is uncommitted", async () => {
+  const w = repository();
+  w.write({ "keep.txt": "edited\n" });
+  await w.model([say("unused")]);
+  await turn(await openAgent(w), "/review main", /no change to review.*Uncommitted changes were left out/s);
+});
+
 test("a project's own /review stays its own", async () => {
   const w = repository({ ".claude/commands/review.md": "Review it our way." });
   const model = await w.model([say("Reviewed.")]);

@@ -64,6 +64,8 @@ export const review: Command = {
     for (const finding of findings) show((width) => describe(finding, width));
     const cost = result.cost_usd ? ` It cost ${formatCost(result.cost_usd)}.` : "";
     note(result.status === "completed" ? "success" : "warning", result.summary + cost);
+    if (scope.base && (await host.diffUncommitted()).trim())
+      note("accent", "Uncommitted changes were left out. /review alone takes those.");
     if (!findings.length) return;
     // The review had a context of its own, so this session's model has not seen them.
     const mends = await ask({
