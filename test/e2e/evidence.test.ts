@@ -267,3 +267,15 @@ test("the receipt names the last prompt's files first, and no lock of git's", as
   const { receipt, changed_files } = await w.run(["--continue", ...FULL, "more"]);
   expect([receipt.split("\n")[0], changed_files]).toEqual(["Changed  z.txt, a.txt", ["a.txt", "z.txt"]]);
 });
+
+test.each([
+  ["", /✗ sh test\.sh failed/],
+  ["; echo good > a; sh test.sh ok", /✓ sh test\.sh ok passed/],
+])("a test between a stash and its pop does not count for the final files%s", async (after, row) => {
+  const w = world({ a: after ? "old" : "good", "test.sh": "grep -q good a" });
+  w.git("add", "-A");
+  w.git("commit", "-qm", "start");
+  const compare = bash(`git stash -q && sh test.sh; git stash pop -q${after}`);
+  await w.model([put(["a", "bad"]), bash("sh test.sh"), compare, say("Done.")]);
+  expect((await w.run([...FULL, "go"])).receipt).toMatch(row);
+});

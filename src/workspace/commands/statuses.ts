@@ -14,6 +14,7 @@ const REPORTER = `__status() ( { s=$?; set +x; } 2>/dev/null; echo "$1 $s" 2>/de
 const FILTERS =
   /^([ef]?grep|rg|diff|cmp|test|\[|echo|printf|cat|ls|find|head|tail|sort|uniq|sed|awk|cut|tr|wc|yes|git)$/;
 const NEXT_COMMAND = /[;\n]|&&|\|\|/;
+const POPS_STASH = /\bgit +stash +(pop|apply)\b/g;
 const CLOSED_PIPE = 141;
 const MAX_LENGTH = 20_000;
 const MAX_PARTS = 50;
@@ -75,8 +76,10 @@ function splitParts(line: string, checks: string[], cwd: string): { parts: Part[
   const script = line.length > MAX_LENGTH ? undefined : parse(line);
   if (!script || script.errors?.length || /\bshopt\b|__status|\$_\b/.test(line)) return { parts: [] };
   const parts: Part[] = [];
+  // A test before a stash comes back ran on other files, which the snapshots around the line cannot show.
+  const popsAt = [...line.matchAll(POPS_STASH)].at(-1)?.index ?? -1;
   const testsWith = (node: SyntaxNode): boolean => {
-    const words = node.type === "Command" ? splitWords(node) : [];
+    const words = node.type === "Command" && node.end > popsAt ? splitWords(node) : [];
     return words.length > 0 && (runsTests(words, cwd) || checks.includes(words.join(" ")));
   };
 
