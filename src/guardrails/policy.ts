@@ -58,9 +58,9 @@ export interface Policy {
     registryAccess: "open" | "ask" | "closed";
     /** Where a file is kept that only commands see under this name, as a library in a cache's overlay. */
     locateCached(name: string): string | undefined;
-    /** Whether a background job runs, which could act while a command does. */
     /** Patterns for the commands that are known not to work in it. */
     excludedCommands?: string[];
+    /** Whether a background job runs, which could act while a command does. */
     hasJobs(): boolean;
   };
   /** Whether undo could bring this path back. */

@@ -35,9 +35,9 @@ export type Opened = Pick<Sandbox, "confine" | "close"> & Pick<CheckoutWatcher, 
 /** Each one costs a few mounts a command. */
 const MAX_NESTED_REPOSITORIES = 32;
 
-/** Loose, since a wrong guess costs only a note. */
-/** Their paths and messages often hold those words. */
+/** Their paths and messages often say "build" or "test". */
 const GIT_COMMANDS = /\b(git|gh) ("[^"]*"|'[^']*'|[^;&|\n"'])*/g;
+/** Loose, since a wrong guess costs only a note. */
 const BUILDS_OR_TESTS = /\b(build|(py|vi)?test|jest|rspec)\b/;
 
 export async function openSandbox(options: SandboxOptions, backend: Backend): Promise<Opened> {

@@ -11,9 +11,9 @@ const ROWS: Record<PlanStep["status"], (title: string) => string> = {
   blocked: (title) => `${style.danger("☒")} ${title} ${style.danger("blocked")}`,
 };
 
-/** At most `rows` lines, round the first step that is not done. */
 const MAX_RECALLED = 5;
 
+/** At most `rows` lines, round the first step that is not done. */
 export function checklistLines(steps: PlanStep[], width: number, rows = steps.length): string[] {
   const start = windowStart(
     steps.findIndex(({ status }) => status !== "done"),
