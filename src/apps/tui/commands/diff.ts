@@ -11,12 +11,6 @@ import type { Command, CommandContext } from "./command.ts";
 /** More would push the conversation out of the terminal's scrollback. */
 const MAX_PRINTED_ROWS = 200;
 
-const NOTHING: Record<string, string> = {
-  "": "The agent has changed nothing.",
-  last: "The agent has changed nothing.",
-  uncommitted: "Nothing is uncommitted.",
-};
-
 const titleOf = (files: FileDiff[]): string =>
   files.length > 1 ? plural(files.length, "file") : (files[0]?.name ?? "");
 
@@ -63,7 +57,8 @@ export const diff: Command = {
     const files = wanted === "." ? all : all.filter(({ name }) => name.includes(wanted));
     if (named && files.length === 0)
       throw new UsageError(`No changed file has "${named}" in its path. Use /diff ${diff.argumentHint}.`);
-    if (files.length === 0) note("accent", NOTHING[scope] ?? "");
+    if (files.length === 0)
+      note("accent", scope === "uncommitted" ? "Nothing is uncommitted." : "The agent has changed nothing.");
     else if (files.flatMap(({ rows }) => rows).length > MAX_PRINTED_ROWS) return browse(ask, files);
     else show((width) => describeDiff(files, width));
     if (!args && host.branch())
