@@ -5,10 +5,15 @@ import { bash, say, useAll } from "../support/model.ts";
 import { until } from "../support/scratch.ts";
 import { openAgent, turn } from "../support/terminal.ts";
 
-test("a test before a push stays in the sandbox, and nobody is asked", async (context) => {
-  const w = committed(context, { "test.sh": "echo ran >> log" });
+function withRemote(context, files) {
+  const w = committed(context, files);
   w.git("init", "-q", "--bare", "../remote.git");
   w.git("remote", "add", "origin", "../remote.git");
+  return w;
+}
+
+test("a test before a push stays in the sandbox, and nobody is asked", async (context) => {
+  const w = withRemote(context, { "test.sh": "echo ran >> log" });
   const [check, push] = ["sh test.sh", "git push -q origin HEAD"];
   const model = await w.model([bash(`${check} && ${push}`), bash(check), bash(push), say("Shipped.")]);
   const t = await openAgent(w, ["--mode", "auto", "--allow", "bash(git push *)"]);
@@ -18,10 +23,8 @@ test("a test before a push stays in the sandbox, and nobody is asked", async (co
 });
 
 /** The hooks say which of git's commands ran in the sandbox, where the home folder is read-only. */
-function withRemote(context, files) {
-  const w = committed(context, files);
-  w.git("init", "-q", "--bare", "../remote.git");
-  w.git("remote", "add", "origin", "../remote.git");
+function withHooks(context, files) {
+  const w = withRemote(context, files);
   for (const name of ["pre-commit", "pre-push"])
     fs.writeFileSync(`${w.cwd}/.git/hooks/${name}`, `#!/bin/sh\ntouch ~/${name} 2>/dev/null; true`, { mode: 0o755 });
   return w;
@@ -32,7 +35,7 @@ const pushed = (w) => w.git("-C", "../remote.git", "log", "--format=%s", "--all"
 
 test("an allowed commit and push run one by one, unasked, and only the push leaves the sandbox", async (context) => {
   const log = [{ hooks: [{ type: "command", command: "cat >> ../hooked" }] }];
-  const w = withRemote(context, { ".claude/settings.json": { hooks: { PreToolUse: log, PostToolUse: log } } });
+  const w = withHooks(context, { ".claude/settings.json": { hooks: { PreToolUse: log, PostToolUse: log } } });
   await w.model([bash(`${COMMIT} && ${PUSH}`), say("Shipped.")]);
   await turn(await openAgent(w, SHIPPING), "go", /✓ bash git commit.*as 2 commands.*Shipped\./s);
   expect(pushed(w)).toBe("more\nstart\n");
@@ -42,7 +45,7 @@ test("an allowed commit and push run one by one, unasked, and only the push leav
 });
 
 test("a commit that fails is not followed by its push", async (context) => {
-  const w = withRemote(context);
+  const w = withHooks(context);
   const model = await w.model([bash(`git commit -qm nothing && ${PUSH} || echo fell back; echo last`), say("Failed.")]);
   await turn(await openAgent(w, SHIPPING), "go", "Failed.");
   expect(model.requests[1].result.text).toMatch(/Exit code 1.*\[Not run: git push.*\nfell back\n.*\nlast$/s);
@@ -50,7 +53,7 @@ test("a commit that fails is not followed by its push", async (context) => {
 });
 
 test("a line that cannot run one by one goes back to the model, with the calls after it", async (context) => {
-  const w = withRemote(context);
+  const w = withHooks(context);
   const both = useAll(["bash", { command: `cd . && ${COMMIT} && ${PUSH}` }], ["bash", { command: PUSH }]);
   const model = await w.model([both, say("Seen.")]);
   await turn(await openAgent(w, SHIPPING), "go", "Seen.");
@@ -59,7 +62,7 @@ test("a line that cannot run one by one goes back to the model, with the calls a
 });
 
 test("after a crash between its commands, a line does not repeat the first", async (context) => {
-  const w = withRemote(context);
+  const w = withHooks(context);
   fs.writeFileSync(`${w.cwd}/.git/hooks/pre-push`, "#!/bin/sh\ntouch ../pushing; sleep 600");
   const model = await w.model([bash(`${COMMIT} && ${PUSH}`), say("Looked.")]);
   const t = await openAgent(w, SHIPPING);
@@ -81,9 +84,7 @@ test("an excluded command runs outside the sandbox under its plain rule, and tak
 });
 
 test("always allowing a build and a push gives the build no way out of the sandbox", async (context) => {
-  const w = committed(context, { "package.json": { scripts: { build: "true" } } });
-  w.git("init", "-q", "--bare", "../remote.git");
-  w.git("remote", "add", "origin", "../remote.git");
+  const w = withRemote(context, { "package.json": { scripts: { build: "true" } } });
   const line = bash("npm run build; git push -q origin HEAD");
   const model = await w.model([line, line, say("Shipped.")]);
   const t = await openAgent(w, ["--mode", "edit"]);
@@ -95,9 +96,7 @@ test("always allowing a build and a push gives the build no way out of the sandb
 });
 
 test("a push with a lease can be allowed for good, and a plain force push cannot", async (context) => {
-  const w = committed(context);
-  w.git("init", "-q", "--bare", "../remote.git");
-  w.git("remote", "add", "origin", "../remote.git");
+  const w = withRemote(context);
   const push = (flags) => bash(`git push -q ${flags} origin HEAD`);
   await w.model([push("--force-with-lease"), push("--force-with-lease"), push("--force-with-lease --force")]);
   const t = await openAgent(w, ["--mode", "auto"]);
