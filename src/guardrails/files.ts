@@ -113,7 +113,7 @@ function guardedKind(name: string, access: Access, policy: Policy): string | und
   if (name === path.join(agentHome, "credentials.json")) return SECRET;
   if (isSecretFile(name, policy.environment.home) && !isVirtualenv(name) && !policy.isGenerated(name)) return SECRET;
   if (access === "read") return undefined;
-  if (hookScripts.includes(name)) return "which one of your hooks runs outside the sandbox";
+  if (hookScripts().includes(name)) return "which one of your hooks runs outside the sandbox";
   const shown = shownPath(workspace, name);
   // Only where a person is there, since a script that ran on must not come to pause.
   if (policy.inTerminal && HUSKY.test(shown)) return "a git hook, which runs outside the sandbox when you commit";
@@ -175,7 +175,7 @@ export const isHiddenNow = (file: string, policy: Policy): boolean =>
 
 /** Whether sandboxed commands may not change this file or folder. */
 export const isFrozen = (file: string, policy: Policy): boolean =>
-  policy.hookScripts.includes(file) || denial([file], "write", policy) !== undefined;
+  policy.hookScripts().includes(file) || denial([file], "write", policy) !== undefined;
 
 export const isWriteDenied = (file: string, policy: Policy): boolean =>
   denial([file, realPath(file)], "write", policy, "write") !== undefined;

@@ -32,7 +32,7 @@ export interface Policy {
   /** The workspace's git remotes when an unattended session began, with their addresses. */
   remotes: Record<string, string>;
   /** The files that hooks run. */
-  hookScripts: string[];
+  hookScripts(): string[];
   /** Content from outside is in the context, and may be steering the model. */
   tainted: boolean;
   /** Why only reads may run for now, whatever the mode. */

@@ -26,6 +26,7 @@ import type { Snapshots } from "../workspace/snapshots/snapshots.ts";
 /** What one agent is made of. It is built once and never changed: all that changes is in the journal. */
 export interface Agent {
   readonly role: Role;
+  /** Its rules and hooks may be replaced, so look them up when they are needed. */
   readonly settings: Settings;
   readonly journal: Journal;
   readonly redact: (text: string) => string;

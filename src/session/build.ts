@@ -1,4 +1,4 @@
-import { saveAllowRules, watchAllowRules } from "../config/settings/saved-rules.ts";
+import { readSavedRules, saveAllowRules } from "../config/settings/saved-rules.ts";
 import type { Settings } from "../config/settings/settings.ts";
 import type { Extensions } from "../context/extensions.ts";
 import { openNotes } from "../context/session-notes.ts";
@@ -62,16 +62,19 @@ export function buildAgent(parts: Parts): OpenAgent {
 
   const hookState: Pick<Hooks, "spent" | "late"> = { spent: new Set(), late: [] };
 
-  const saved = watchAllowRules({ ...environment, cwd, workspace: folder }, settings.allow);
+  async function readNewRules(): Promise<boolean> {
+    const saved = await readSavedRules({ ...environment, cwd, workspace: folder });
+    const added = saved.filter((rule) => !settings.allow.includes(rule));
+    if (added.length > 0) settings.allow = [...settings.allow, ...added];
+    return added.length > 0;
+  }
 
   function build(journal: Journal, role: Role, modelSource: ModelSource, parent?: Parent): OpenAgent {
     const journals = [...(parent?.journals ?? []), journal];
-    const guard = createGuard(root, journal, environment, saved.refresh, () => ({
+    const guard = createGuard(root, journal, environment, readNewRules, () => ({
       ...workspace.bounds,
       inTerminal: parts.inTerminal && !root.options.unattended,
-      ...(parent
-        ? childAuthority(parent.guard.policy(), journal, role)
-        : rootAuthority(journal, settings, saved.rules())),
+      ...(parent ? childAuthority(parent.guard.policy(), journal, role) : rootAuthority(journal, settings)),
     }));
     const shared = parent?.workspace.bounds.workspace === journal.options.workspace ? parent.workspace : undefined;
     const store = parent ? journal.dir : agentHome;

@@ -1,4 +1,4 @@
-import type { Settings } from "../config/settings/settings.ts";
+import type { Guards, Settings } from "../config/settings/settings.ts";
 import type { AgentKind } from "../context/agents.ts";
 import type { Skill } from "../context/skills/skills.ts";
 import type { FileVersion } from "../core/changes.ts";
@@ -14,6 +14,8 @@ import type { JobSpec } from "../workspace/commands/shell-types.ts";
 /** A session, with what only our own front ends need of it. */
 export interface OpenSession extends Session {
   readonly settings: Settings;
+  /** They hold from the next call, for sub-agents too. */
+  replaceGuards(guards: Guards): void;
   skills(): Skill[];
   subAgents(): AgentKind[];
   reloadSkills(): Promise<void>;

@@ -86,6 +86,7 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
   return {
     id: journal.id,
     settings: agent.settings,
+    replaceGuards: (guards) => void Object.assign(agent.settings, guards),
     skills: tools.extensions.skills,
     subAgents: tools.extensions.kinds,
     mcp: tools.mcp,

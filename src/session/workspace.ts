@@ -18,6 +18,7 @@ import { classifyEnvFile } from "../guardrails/secrets/committed.ts";
 import { envFileValues } from "../guardrails/secrets/env-files.ts";
 import { createRedactor } from "../guardrails/secrets/redact.ts";
 import { credentialPaths, withoutProviderKeys } from "../guardrails/secrets/secrets.ts";
+import { memoize } from "../lib/async.ts";
 import { absolute, realPath } from "../lib/paths.ts";
 import type { Workspace } from "../runtime/agent.ts";
 import { openActivity } from "../state/activity.ts";
@@ -139,6 +140,9 @@ export function openWorkspace({
   const writable = settings.sandbox.writable.map((folder) => realPath(folder));
   let registries: string[] | undefined;
   let keepsJobs = false;
+  // Both kinds of hook are replaced together.
+  const scriptsFor = memoize((_hooks: Settings["hooks"]) => findScripts(settings, workspace, environment.home));
+  const hookScripts = (): string[] => scriptsFor(settings.hooks);
 
   const sandbox = createSandbox({
     environment,
@@ -158,6 +162,7 @@ export function openWorkspace({
     // The user may yet put a real secret in a generated file, so that is looked at before each command.
     exempt: (file) => !isHiddenNow(file, policy()),
     frozen: (file) => isFrozen(file, policy()),
+    describeRules: () => JSON.stringify([settings.allow, settings.deny, hookScripts()]),
   });
   const shell = createShell({ outputDir, env, redact, sandbox, keepsJobs: () => journal.options.keepJobs === true });
   const warn = (text: string): void => journal.emit({ type: "warning", text });
@@ -194,7 +199,7 @@ export function openWorkspace({
       isInstalled: (file) => isInstalled(file) || caches.holds(file),
       classifyEnvFile: (file) =>
         classifyEnvFile(file, createGit(environment.variables, [workspace, ...addedDirs, ...writable])),
-      hookScripts: findScripts(settings, workspace, environment.home),
+      hookScripts,
       sandbox: {
         problem: async () => (external ? EXTERNAL : sandbox.problem()),
         isLikely: sandbox.isLikely,

@@ -69,7 +69,7 @@ function project() {
         classifyEnvFile: () => undefined,
         unattended: false,
         remotes: {},
-        hookScripts: [path.join(workspace, "hook.sh")],
+        hookScripts: () => [path.join(workspace, "hook.sh")],
         tainted,
         askInPlanMode,
         sandbox: {

@@ -4,9 +4,6 @@ import tty from "node:tty";
 import type { Command } from "commander";
 import { version } from "../../../package.json";
 import { agentHome, readEnvironment } from "../../config/home.ts";
-import type { Settings } from "../../config/settings/settings.ts";
-import type { TrustRequest } from "../../config/trust/project.ts";
-import { declineTrust, grantTrust, listNewSince, wasDeclined } from "../../config/trust/trust.ts";
 import { saveSetting } from "../../config/user-file.ts";
 import { listFolderFiles, listUserFiles } from "../../context/instruction-files.ts";
 import { UsageError } from "../../core/errors.ts";
@@ -23,8 +20,9 @@ import { attachFile } from "../../tools/files/read.ts";
 import type { JobSpec } from "../../workspace/commands/shell-types.ts";
 import { listFiles } from "../../workspace/files/ripgrep.ts";
 import { currentBranch } from "../../workspace/root.ts";
-import type { Host, Start, Tasks, TrustQuestion } from "../tui/host.ts";
+import type { Host, Start, Tasks } from "../tui/host.ts";
 import { firstRun, modelsFor, saveDefault } from "./chat-models.ts";
+import { watchSettings } from "./chat-settings.ts";
 import type { TaskDefaults } from "./chat-tasks.ts";
 import type { SessionFlags } from "./flags.ts";
 
@@ -104,18 +102,13 @@ function carriedOver(flags: Flags, options: Options): Flags {
   return { ...flags, cwd, model, baseUrl, contextWindow, effort, strategy, candidates: kept, deny };
 }
 
-/** Without the allow rules, which an approval's "always" adds to while they already hold. */
-const describeGuards = ({ deny, ask, hooks, claudeHooks, mcpServers, env, sandbox }: Settings): string =>
-  JSON.stringify([deny, ask, hooks, claudeHooks, mcpServers, env, sandbox.writable]);
-
 async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
   let flags = given;
   const resolved = await resolveOptions(flags, readEnvironment(), storedOptions(dir));
   const { cwd, workspace } = resolved.options;
-  const asked = new Set<string>();
+  const { toTrustQuestion, update } = watchSettings(resolved);
   const redact = createRedactor(process.env);
   let session: OpenSession | undefined;
-  let noticed: string | undefined;
   let leftJobs: JobSpec[] = [];
 
   function opened(): OpenSession {
@@ -137,27 +130,6 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
     const dir = hasSession(id) ? findSession(agentHome(), id) : undefined;
     session = await openSession({ use: "terminal", flags: changes, dir, like });
     return session;
-  }
-
-  function findOpenQuestion({ options, untrusted }: typeof resolved): (TrustRequest & { project: string }) | undefined {
-    // A task's worktree has the settings, and so the trust, of the checkout that it came from.
-    const project = options.task?.origin ?? options.workspace;
-    if (!untrusted || wasDeclined(agentHome(), project, untrusted.digest)) return undefined;
-    return asked.has(project + untrusted.digest) ? undefined : { ...untrusted, project };
-  }
-
-  function toTrustQuestion(found: typeof resolved): TrustQuestion | undefined {
-    const question = findOpenQuestion(found);
-    if (!question) return undefined;
-    const { project, enables, digest } = question;
-    asked.add(project + digest);
-    const added = listNewSince(agentHome(), project, enables);
-    return {
-      enables: added,
-      unchanged: enables.length - added.length,
-      decide: (trusted) =>
-        trusted ? grantTrust(agentHome(), project, digest, enables) : declineTrust(agentHome(), project, digest),
-    };
   }
 
   const openWorkspace = (): string => session?.options().workspace ?? workspace;
@@ -216,17 +188,7 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
       const found = await resolveOptions({}, readEnvironment(), like);
       return { trust: toTrustQuestion(found), open: () => openAgain(id, like, {}) };
     },
-    async noticeNewSettings() {
-      const current = opened();
-      // A file that is half written is reported when it is read in earnest.
-      const found = await resolveOptions({}, readEnvironment(), current.options()).catch(() => undefined);
-      if (!found || current !== session) return false;
-      const [now, digest] = [describeGuards(found.settings), findOpenQuestion(found)?.digest];
-      const hasChanged = digest !== undefined || now !== describeGuards(current.settings);
-      const before = noticed;
-      noticed = hasChanged ? now + digest : undefined;
-      return hasChanged && noticed !== before;
-    },
+    updateSettings: (ask) => update(opened(), ask),
     isWaiting: () => opened().pending().length > 0,
     hasOpenWork: () => opened().hasOpenWork(),
     branchSession(name) {

@@ -17,6 +17,7 @@ import type { Host } from "./host.ts";
 import { watchJobs } from "./job-watch.ts";
 import { type Actions, createKeyboard } from "./keyboard.ts";
 import { createLoops, describeLoops } from "./loops.ts";
+import { takeNewSettings } from "./new-settings.ts";
 import { askAboutPlan, listAskable } from "./plan-ending.ts";
 import { showSession } from "./shown-session.ts";
 import type { Stage } from "./stage.tsx";
@@ -78,7 +79,7 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
       shown.printEnding(result);
       if (result.status !== "completed" && result.status !== "interrupted")
         loops.breakOff(isLimit(result.reason) ? "a budget is used up" : `its run ended as ${result.status}`);
-      void warnOfNewSettings();
+      void followSettings();
       const isPlan = result.status === "completed" && session().overview().mode === "plan" && result.answer !== "";
       if (isPlan && !conversation.waiting().length) void attempt(() => offerPlan(result.answer));
       if (Date.now() - (conversation.busySince() ?? 0) <= LONG_RUN_MS) return;
@@ -106,7 +107,7 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
     context: () => context(),
     shell,
     attempt,
-    onPrompt: warnOfNewSettings,
+    onPrompt: (isWatched) => followSettings(isWatched ? stage.ask : undefined),
   });
 
   const isIdle = (): boolean => attempts === 0 && conversation.busySince() === undefined;
@@ -138,15 +139,8 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
     if (host.notify()) stage.notify(message);
   }
 
-  /** Or a deny rule that was just added would seem to hold. */
-  async function warnOfNewSettings(): Promise<void> {
-    if (!(await host.noticeNewSettings()) || isClosing) return;
-    transcript().note(
-      "warning",
-      "Settings have changed on disk, and this session still has the old ones. /reload reads them.",
-    );
-    stage.redraw();
-  }
+  const followSettings = (ask?: Stage["ask"]): Promise<void> =>
+    takeNewSettings(host, (tone, text) => isClosing || transcript().note(tone, text), ask).then(stage.redraw);
 
   /** Runs what a key or command set off, and shows its error if it has one. */
   async function attempt(action: () => void | Promise<void>): Promise<void> {

@@ -1,3 +1,4 @@
+import type { Prompt } from "../../core/entries.ts";
 import { listCommands } from "./commands/all.ts";
 import type { Command, CommandContext } from "./commands/command.ts";
 import { describeUnknown, findAdvice } from "./commands/other-names.ts";
@@ -22,7 +23,8 @@ export interface DispatchHooks {
   shell(command: string): Promise<void>;
   /** Runs a slash command that need not wait for the agent. */
   attempt(act: () => Promise<void>): void;
-  onPrompt(): void;
+  /** Comes before a prompt is read. `isWatched` is false for one that steers, was queued or is a loop's. */
+  onPrompt(isWatched: boolean): Promise<void>;
 }
 
 /** In Claude Code, a line that starts with `#` once went into the memory. */
@@ -30,10 +32,14 @@ const MEMORY_HINT = "A # line is sent as any prompt. To keep it, use /memory add
 
 export function createDispatcher({ conversation, pastes, context, ...hooks }: DispatchHooks): Dispatcher {
   function sendPrompt(text: string, intent: Intent, later: boolean): void {
-    hooks.onPrompt();
+    const isWatched = !later && conversation.busySince() === undefined;
     const { host, session, ask } = context();
     const sources = { host, cwd: session.overview().cwd, ask, expand: pastes.expand, held: pastes.held };
-    conversation.send({ text, prompt: (signal) => buildPrompt(text, intent, { ...sources, signal }) }, later);
+    async function prompt(signal: AbortSignal): Promise<Prompt> {
+      await hooks.onPrompt(isWatched);
+      return buildPrompt(text, intent, { ...sources, signal });
+    }
+    conversation.send({ text, prompt }, later);
   }
 
   function read(text: string): Intent {

@@ -27,8 +27,8 @@ export interface Host {
   withFolder(name: string): Promise<{ folder: string; open(): Promise<Session> }>;
   /** The same, with the settings as they are now, and with what they need trust for. */
   withNewSettings(): Promise<{ trust?: TrustQuestion; open(): Promise<Session> }>;
-  /** Whether rules, hooks or servers have changed on disk since the session opened. It says so once for each change. */
-  noticeNewSettings(): Promise<boolean>;
+  /** Hands the open session the rules and hooks that are on disk now. `ask` gets what they need trust for. */
+  updateSettings(ask?: (question: TrustQuestion) => Promise<void>): Promise<SettingsChange>;
   /** Whether a call of the open session waits for a person. */
   isWaiting(): boolean;
   /** Whether it has calls with no result, or sub-agents that have yet to report. */
@@ -105,6 +105,15 @@ export interface TrustQuestion {
   /** How many more there are, which the user has trusted before. */
   unchanged: number;
   decide(trusted: boolean): void;
+}
+
+/** Each thing is given once. */
+export interface SettingsChange {
+  /** Other deny rules, ask rules or hooks hold now. */
+  isTaken?: boolean;
+  /** What the rest of the change waits for. */
+  left?: "trust" | "reload";
+  warnings: string[];
 }
 
 /** The background tasks of the open session's repository, and its review. New ones are set up like that session. */

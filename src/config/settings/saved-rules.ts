@@ -31,23 +31,11 @@ export async function saveAllowRules(environment: Environment, workspace: string
   );
 }
 
-/** The allow rules that a session began with, and after `refresh`, those that have been saved for its workspace since. */
-export function watchAllowRules(
-  locations: Locations,
-  atStart: string[],
-): { rules(): string[]; refresh(): Promise<boolean> } {
-  let rules = atStart;
-  return {
-    rules: () => rules,
-    async refresh() {
-      // A file that is half written is reported when it is read in earnest.
-      const user = await readLayer(userSettingsFile(locations.agentHome)).catch(() => undefined);
-      const saved = findSavedRules(user?.layer.projects, locations).flatMap(({ allow = [] }) => allow);
-      const added = saved.filter((rule) => !rules.includes(rule));
-      if (added.length > 0) rules = [...rules, ...added];
-      return added.length > 0;
-    },
-  };
+/** The allow rules that are saved for a workspace just now. */
+export async function readSavedRules(locations: Locations): Promise<string[]> {
+  // A file that is half written is reported when it is read in earnest.
+  const user = await readLayer(userSettingsFile(locations.agentHome)).catch(() => undefined);
+  return findSavedRules(user?.layer.projects, locations).flatMap(({ allow = [] }) => allow);
 }
 
 /** The smallest change that adds the rule, under the keys as the user spelt them. */

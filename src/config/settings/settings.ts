@@ -98,6 +98,9 @@ export interface Settings {
   claudeMemory: NonNullable<Layer["claudeMemory"]>;
 }
 
+/** The settings that are looked up at each call, so that an open session can take new ones. */
+export type Guards = Pick<Settings, "allow" | "ask" | "deny" | "commandRules" | "hooks" | "claudeHooks">;
+
 export interface LoadedSettings {
   settings: Settings;
   /** With `untrusted`, the last of these is the notice about it. */

@@ -83,7 +83,7 @@ export async function openSandbox(options: SandboxOptions, backend: Backend): Pr
     const opening = gateway.open(hosts, { env: launch.env, logins: toolchains.logins });
     // Its failure is thrown below, where it is awaited.
     opening.catch(() => {});
-    const looks = await Promise.all(surveys.map(({ look }) => look()));
+    const looks = await Promise.all(surveys.map(({ look }) => look(options.describeRules?.())));
     const few = roots.map((root, index) => fewFrozen(root, looks[index]?.frozen ?? []));
     const hidden = looks.flatMap((found) => found.hidden).filter((name) => !options.exempt?.(name));
     const repositories = looks.flatMap((found) => found.repositories);

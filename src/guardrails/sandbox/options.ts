@@ -32,4 +32,6 @@ export interface SandboxOptions {
   exempt?(path: string): boolean;
   /** Whether a file or folder in the workspace is to be read-only. */
   frozen?(path: string): boolean;
+  /** Changes when `hidden` or `frozen` may answer otherwise than before. */
+  describeRules?(): string;
 }

@@ -23,7 +23,8 @@ export interface Findings {
 
 /** Walks the workspace at the first look. Later looks list only the folders that have changed. */
 export interface Survey {
-  look(): Promise<Findings>;
+  /** With other `rules` than at the last look, every folder is listed again. */
+  look(rules?: string): Promise<Findings>;
   close(): void;
 }
 
@@ -50,6 +51,7 @@ export function createSurvey(
   const maxWatched = Number(plainText("/proc/sys/fs/inotify/max_user_watches") ?? 0) / 4;
   const watched = new Set<Folder>();
   let turn = 0;
+  let lastRules: string | undefined;
 
   function visit(path: string): void {
     if (!folders.has(path) && folders.size < MAX_FOLDERS && !skipped.includes(path)) {
@@ -94,12 +96,14 @@ export function createSurvey(
   }
 
   return {
-    async look(): Promise<Findings> {
+    async look(rules): Promise<Findings> {
       // Between two turns the event loop reads what the watches have to report.
       await nextTurn();
       await nextTurn();
       visit(root);
       const all = [...folders.values()];
+      for (const folder of rules === lastRules ? [] : all) due.add(Object.assign(folder, { stamp: undefined }));
+      lastRules = rules;
       turn = turn + SHARE < all.length ? turn + SHARE : SHARE;
       for (const folder of [...all.slice(0, SHARE), ...all.slice(turn, turn + SHARE), ...notable]) due.add(folder);
       // Listing a folder makes its subfolders due, so this is a breadth-first walk.

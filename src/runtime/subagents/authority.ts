@@ -16,15 +16,14 @@ const MAX_DEPTH = 2;
 
 const parsed = memoize((rules: string[]): Rule[] => rules.map(parseRule));
 
-/** `allowed` are the settings' allow rules as they are now. */
-export function rootAuthority(journal: Journal, settings: Settings, allowed: string[]): Authority {
+export function rootAuthority(journal: Journal, settings: Settings): Authority {
   const { mode, allow, deny, task, workspace, askInPlanMode } = journal.options;
   const { ledger, conversation } = journal.state;
   const denied = [...parsed(deny), ...parsed(settings.deny)];
   const [, ofCommand = []] = Object.entries(settings.commandRules).find(([file]) => file === ledger.commandFile) ?? [];
   return {
     mode,
-    allow: [...parsed(allow), ...parsed(allowed), ...parsed(ofCommand), ...ledger.grants.map(parseRule)],
+    allow: [...parsed(allow), ...parsed(settings.allow), ...parsed(ofCommand), ...ledger.grants.map(parseRule)],
     ask: parsed(settings.ask),
     ...(task ? confineToCheckout(denied, task.origin, workspace) : { deny: denied }),
     tainted: conversation.tainted,

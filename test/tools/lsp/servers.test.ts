@@ -25,7 +25,7 @@ function open({ before = "", waitMs = 60_000, sandboxed = false, mode = "full", 
   const sandbox = createSandbox(options);
   const policy = {
     ...options,
-    ...{ mode, allow: allow.map(parseRule), deny: deny.map(parseRule), cwd: p.cwd, remotes: {}, hookScripts: [] },
+    ...{ mode, allow: allow.map(parseRule), deny: deny.map(parseRule), cwd: p.cwd, remotes: {}, hookScripts: () => [] },
     ...{
       isInstalled: () => false,
       isGenerated: () => false,

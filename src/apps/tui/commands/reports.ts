@@ -81,7 +81,7 @@ export const permissions: Command = {
   description: "Show the mode, the rules and the sandbox, or add a rule",
   argumentHint: "[allow rule]",
   async run({ host, session, show, note }, args) {
-    const byHand = `edit ${host.home}/config.json or .claude/settings.json, then /reload`;
+    const byHand = `edit ${host.home}/config.json or .claude/settings.json`;
     if (args) {
       const rule = /^allow\s+(.+)/is.exec(args)?.[1];
       if (!rule) throw new UsageError(`Use /permissions allow <rule>. For any other change, ${byHand}.`);
