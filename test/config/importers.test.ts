@@ -211,3 +211,36 @@ test.each(["Bash(rm\u00a0-rf *)", "Read(secrets\\keys)"])("the deny rule %j is w
   const { warnings } = await loadSettings(at(place({ [CLAUDE]: { permissions: { deny: [rule] } } }).workspace));
   expect(warnings).toEqual([expect.stringContaining("may never match")]);
 });
+
+test("the sandbox's lists add up, a project's after trust, and the rest of the block is listed", async () => {
+  const filesystem = { allowWrite: ["./out/**", "//srv/data", "/tmp/build", "~/.cache/*"], denyRead: ["~/notes"] };
+  const { workspace, home } = place({
+    [CLAUDE]: JSON.stringify({ sandbox: { filesystem, network: { allowedDomains: ["API.example.com"] } } }),
+    [PROJECT]: JSON.stringify({ sandbox: { hosts: ["own.example.com"] } }),
+    [USERS]: JSON.stringify({ sandbox: { excludedCommands: ["docker *"], filesystem: { allowWrite: ["~/.kube"] } } }),
+  });
+  const users = { excludedCommands: ["docker *"], writable: [`${home}/.kube`], hosts: [] };
+  expect((await loadSettings(at(workspace))).settings.sandbox).toEqual(users);
+  expect((await trusted(at(workspace))).sandbox).toEqual({
+    ...users,
+    writable: [...users.writable, `${workspace}/out`, "/srv/data"],
+    hosts: ["api.example.com", "own.example.com"],
+  });
+  const [{ ignored }] = await importProjectFiles(at(workspace));
+  expect(ignored.join("\n")).toMatch(/\/tmp of its own.*a pattern.*denyRead.*deny rule/s);
+});
+
+test("trust from before the sandbox block was read holds for all but that", async () => {
+  const content = { permissions: { allow: ["Bash(make *)"] }, sandbox: { excludedCommands: ["docker *"] } };
+  const { workspace } = place({ [CLAUDE]: JSON.stringify(content) });
+  const stored = "dc170b5255783267ff8ad112294438b5";
+  const { settings, untrusted } = await loadSettings(at(workspace), stored);
+  expect([settings.allow, settings.sandbox.excludedCommands]).toEqual([["bash(make *)"], []]);
+  expect(untrusted.enables).toContain("run outside the sandbox: docker *");
+});
+
+test("a hook whose matcher is a rule stays among what is trusted, so that the warning withdraws no trust", async () => {
+  const hooks = hook("PreToolUse", "true", { matcher: "Bash(git commit*)" });
+  const { workspace } = place({ [CLAUDE]: JSON.stringify({ hooks }) });
+  expect((await trustRequest(at(workspace))).enables).toEqual(["run as PreToolUse hook for Bash(git commit*): true"]);
+});

@@ -109,18 +109,19 @@ export function importHooks(block: Field, anchor: string, ignored: string[], inS
     const event = EVENTS.find((name) => folded(name) === folded(written));
     if (!event) ignored.push(remark(groups, "is an event for which no hooks are run."));
     if (!event) return [];
+    const faults = event === "PreToolUse" ? block.source.warnings : ignored;
     const orReport = (read: () => ClaudeHook[]): ClaudeHook[] => {
       try {
         return read();
       } catch (error) {
-        (event === "PreToolUse" ? block.source.warnings : ignored).push(`${errorMessage(error)} The hook is not run.`);
+        faults.push(`${errorMessage(error)} The hook is not run.`);
         return [];
       }
     };
     return items(groups).flatMap((group) =>
       orReport(() => {
         const fields = fieldsIn(group);
-        const matcher = readMatcher(fields.get("matcher"));
+        const matcher = readMatcher(fields.get("matcher"), faults);
         const entries = items(fields.get("hooks") ?? group);
         return entries.flatMap((entry) => orReport(() => [{ ...readHook(entry, event, anchor, inSkill), matcher }]));
       }),
@@ -131,13 +132,16 @@ export function importHooks(block: Field, anchor: string, ignored: string[], inS
 const fieldsIn = (entry: Field): Map<string, Field> =>
   new Map(members(entry).flatMap(([key, field]) => (field.node.type === "null" ? [] : [[folded(key), field]])));
 
-function readMatcher(field: Field | undefined): string | undefined {
+function readMatcher(field: Field | undefined, faults: string[]): string | undefined {
   if (!field || ["", "*"].includes(field.node.value)) return undefined;
   const matcher = text(field);
+  // Its hook stays in the list, since stored trust covers it.
   if (/^(Bash|Edit|Write|Read)\([^|]*[ */][^|]*\)$/.test(matcher))
-    throw invalid(
-      field,
-      `is a rule, and so matches no tool's name. Name the tool here, and give the hook "if": "${matcher}".`,
+    faults.push(
+      remark(
+        field,
+        `is a rule, and so matches no tool's name. Name the tool here, and give the hook "if": "${matcher}".`,
+      ),
     );
   try {
     new RegExp(matcher);

@@ -9,6 +9,7 @@ import { choice, flag, table, text } from "../settings/readers.ts";
 import { folded, nearMiss } from "../settings/spelling.ts";
 import { importHooks } from "./claude-hooks.ts";
 import { addPermissions, importPermissions } from "./claude-permissions.ts";
+import { importSandbox } from "./claude-sandbox.ts";
 import { importVariables } from "./variables.ts";
 
 /** What one file of another agent's means here. */
@@ -31,7 +32,6 @@ const INSTEAD = new Map([
   ["model", 'Set "model" in this agent\'s settings.'],
   ["effortlevel", 'Set "effort" in this agent\'s settings.'],
   ["alwaysthinkingenabled", 'Set "effort" in this agent\'s settings.'],
-  ["sandbox", 'Set "sandbox" in this agent\'s settings.'],
   ["extraknownmarketplaces", "Install its plugins with Claude Code, and they are read where they lie."],
   ["enableallprojectmcpservers", '"agent trust" enables the servers.'],
   ["enabledmcpjsonservers", '"agent trust" enables the servers.'],
@@ -40,7 +40,7 @@ const INSTEAD = new Map([
 ]);
 
 /** A fault in one of these leaves nobody less protected. */
-const HARMLESS = ["language", "outputstyle", "attribution", "enabledplugins", "worktree"];
+const HARMLESS = ["language", "outputstyle", "attribution", "enabledplugins", "worktree", "sandbox"];
 
 const CLAUDE_MODEL = /^(opus|sonnet|haiku|fable|claude-[\w.-]+)(\[1m\])?$/i;
 
@@ -74,6 +74,7 @@ export function importClaudeSettings(root: Field, anchor: string, isUsers = fals
       else if (key === "automemorydirectory" && isUsers)
         layer.claudeMemory = { ...layer.claudeMemory, folder: text(field) };
       else if (key === "worktree") Object.assign(layer, importWorktree(field, ignored));
+      else if (key === "sandbox") Object.assign(layer, importSandbox(field, anchor, ignored));
       else if (key === "enabledplugins") layer.enabledPlugins = table(flag)(field);
       else if (key === "disableallhooks") found.disablesHooks = field.node.value === true;
       else if (key === "disabledmcpjsonservers") found.disabledServers = items(field).map(({ node }) => node.value);

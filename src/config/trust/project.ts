@@ -77,7 +77,7 @@ export async function readProject(locations: Locations, readsImports?: boolean):
     const disabled = read.flatMap(({ disabledServers = [] }) => disabledServers);
     const shared = Object.entries(serversIn(mcp)).filter(([name]) => !disabled.includes(name));
     const mcpServers = { ...taken.mcpServers, ...gated.mcpServers, ...Object.fromEntries(shared) };
-    const layer = { ...taken, ...gated, mcpServers };
+    const layer = { ...taken, ...gated, mcpServers, ...joinSandboxes([taken, gated]) };
     addPermissions(layer, { allow: taken.allow, addedDirs: taken.addedDirs });
     const { commandRules, ...others } = taken;
     // By their place in the workspace, so that trust holds in a copy of it too.
@@ -101,13 +101,21 @@ export async function readProject(locations: Locations, readsImports?: boolean):
       digest: sha256(canonical({ settings: gated, mcp })),
     };
     const inWorkspace = files.filter(({ file }) => isInside(workspace, file));
-    return [joinWith(inWorkspace, withoutExtras), own];
+    return [joinWith(files, ({ sandbox, ...rest }) => rest), joinWith(inWorkspace, withoutExtras), own];
   }
   return { open, gated: all.layer, request, listNarrower, warnings };
 }
 
-/** Without plugins, and with only the hooks that the first release to import hooks would run. */
-function withoutExtras({ enabledPlugins, claudeHooks = [], ...rest }: Layer): Layer {
+function joinSandboxes(layers: Layer[]): Pick<Layer, "sandbox"> {
+  const blocks = layers.flatMap(({ sandbox }) => sandbox ?? []);
+  const lists = (["writable", "hosts", "excludedCommands"] as const)
+    .map((key) => [key, blocks.flatMap((block) => block[key] ?? [])] as const)
+    .filter(([, list]) => list.length > 0);
+  return blocks.length > 0 ? { sandbox: { ...blocks.at(-1), ...Object.fromEntries(lists) } } : {};
+}
+
+/** Without plugins or the sandbox, and with only the hooks that the first release to import hooks would run. */
+function withoutExtras({ enabledPlugins, sandbox, claudeHooks = [], ...rest }: Layer): Layer {
   const kept = claudeHooks.filter(
     (hook) =>
       !hook.owner && hook.event !== "PostCompact" && ("command" in hook || ("prompt" in hook && !hook.usesTools)),
@@ -144,6 +152,7 @@ function combineGated(files: ImportedFile[], outsideImports: string[]): Layer {
     ...(commands.length > 0 && { commandRules: Object.fromEntries(commands) }),
     ...(claudeHooks.length > 0 && { claudeHooks }),
     ...(statusLine && { statusLine }),
+    ...joinSandboxes(layers),
     ...(servers.length > 0 && { mcpServers: Object.fromEntries(servers) }),
     ...(outsideImports.length > 0 && { outsideImports }),
   };
