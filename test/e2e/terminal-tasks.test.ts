@@ -200,11 +200,21 @@ test("with nothing uncommitted, /review takes the branch's commits, and no Stop 
   expect(model.requests.map(({ raw }) => raw.includes("+committed"))).toEqual([true]);
 });
 
-test("/review against a branch says that it leaves out what is uncommitted", async () => {
+test.each([
+  ["/review", false, [true, true]],
+  ["/review", true, [false, true]],
+  ["/review main", true, [true, true]],
+  ["/review uncommitted", false, [false, true]],
+])("%s, with the commit pushed: %s, takes the commit and the edit: %j", async (typed, isPushed, taken) => {
   const w = repository();
-  w.write({ "keep.txt": "edited\n" });
-  await w.model([say("unused")]);
-  await turn(await openAgent(w), "/review main", /no change to review.*Uncommitted changes were left out/s);
+  w.git("switch", "-qc", "feature");
+  w.commit({ "keep.txt": "committed\n" });
+  w.git("branch", "pushed");
+  if (isPushed) w.git("branch", "-qu", "pushed");
+  w.write({ "new.txt": "edited\n" });
+  const model = await w.model([say(JSON.stringify({ findings: [] }))]);
+  await turn(await openAgent(w), typed, "Reviewed");
+  expect(["+committed", "+edited"].map((line) => model.requests[0].raw.includes(line))).toEqual(taken);
 });
 
 test("a project's own /review stays its own", async () => {

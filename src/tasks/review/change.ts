@@ -8,6 +8,8 @@ const CONTEXT_LINES = 15;
 export interface Scope {
   /** Review the commits since this one's branch was left. */
   base?: string;
+  /** With `base`, what is uncommitted too. */
+  uncommitted?: boolean;
   staged?: boolean;
 }
 
@@ -24,10 +26,11 @@ export interface Change {
 }
 
 /** `git` must have an index of its own. */
-export async function readChange(git: Git, { base, staged }: Scope): Promise<Change> {
+export async function readChange(git: Git, { base, uncommitted, staged }: Scope): Promise<Change> {
   const head = await findCommit(git, "HEAD");
   const from = base === undefined ? (head ?? (await git.run(["mktree"]))) : await findFork(git, base, head);
-  const tree = base === undefined ? await (staged ? git.run(["write-tree"]) : stageAll(git)) : `${head}^{tree}`;
+  const isCommitted = base !== undefined && !uncommitted;
+  const tree = isCommitted ? `${head}^{tree}` : await (staged ? git.run(["write-tree"]) : stageAll(git));
   const diff = ["diff", ...PLAIN_DIFF, "--find-renames", "--submodule=short", "--no-relative"];
   const names = splitNames(await git.run([...diff, "--name-only", "-z", from, tree]));
   const patches = (await git.run([...diff, `--unified=${CONTEXT_LINES}`, from, tree])).split(/^(?=diff --git )/m);
@@ -41,13 +44,13 @@ export async function readChange(git: Git, { base, staged }: Scope): Promise<Cha
 
 const BASES = ["@{upstream}", "origin/HEAD", "origin/main", "origin/master", "main", "master"];
 
-/** The first of the usual branches that HEAD has commits beyond. */
-export async function findBase(git: Git): Promise<string | undefined> {
+/** The first of the usual branches that HEAD has commits beyond. With newer work to review, pushed ones are left out. */
+export async function findBase(git: Git, hasUncommitted: boolean): Promise<string | undefined> {
   for (const base of BASES) {
     const ahead = await git.attempt(["rev-list", "--count", `${base}..HEAD`]);
     if (Number(ahead.stdout) > 0) return git.run(["rev-parse", "--abbrev-ref", base]);
     // A branch that is all pushed may still be ahead of the main one.
-    if (ahead.code === 0 && base !== "@{upstream}") break;
+    if (ahead.code === 0 && (hasUncommitted || base !== "@{upstream}")) break;
   }
   return undefined;
 }

@@ -28,8 +28,8 @@ export interface ReviewRequest extends Scope {
   flags: Flags;
   /** What the change is meant to do. */
   goal?: string;
-  /** Where nothing is uncommitted, the branch's commits are reviewed, and this is told what they are compared with. */
-  onBase?(base: string): void;
+  /** With this, the branch's own commits are reviewed too, and it is told what they are compared with. */
+  onBase?(base: string, hasUncommitted: boolean): void;
   signal: AbortSignal;
   onEvent?(event: AgentEvent): void;
 }
@@ -54,10 +54,11 @@ export async function reviewChange(request: ReviewRequest, environment: Environm
   if (!repository) throw new UsageError(`${workspace} is not a git repository, so there is no change to review.`);
   return withScratchIndex(workspace, repository, environment.variables, async (git) => {
     const { tree, files } = await readChange(git, request);
-    const base = files.length === 0 && request.onBase && (await findBase(git));
+    const uncommitted = files.length > 0;
+    const base = request.onBase && (await findBase(git, uncommitted));
     if (base) {
-      request.onBase?.(base);
-      return reviewChange({ ...request, base, onBase: undefined }, environment);
+      request.onBase?.(base, uncommitted);
+      return reviewChange({ ...request, base, uncommitted, onBase: undefined }, environment);
     }
     const flags: Flags = {
       ...request.flags,
@@ -117,11 +118,17 @@ export async function reviewChange(request: ReviewRequest, environment: Environm
   });
 }
 
-function writePrompt({ goal, base, staged }: ReviewRequest, part: string, at: number, parts: number): string {
+function writePrompt(
+  { goal, base, uncommitted, staged }: ReviewRequest,
+  part: string,
+  at: number,
+  parts: number,
+): string {
   return [
     TASK,
     goal && `The change is meant to do this: ${goal}`,
-    (base !== undefined || staged) && "Files on disk may hold later edits, which are not under review.",
+    ((base !== undefined && !uncommitted) || staged) &&
+      "Files on disk may hold later edits, which are not under review.",
     parts > 1 && `This is part ${at + 1} of ${parts}. The others are reviewed apart.`,
     `<change>${part}</change>`,
   ]

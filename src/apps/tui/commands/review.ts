@@ -2,6 +2,7 @@ import path from "node:path";
 import { UsageError } from "../../../core/errors.ts";
 import { formatCost } from "../../../lib/text/format.ts";
 import { escapeControls, oneLine } from "../../../lib/text/strings.ts";
+import type { Scope } from "../../../tasks/review/change.ts";
 import type { Finding, Severity } from "../../../tasks/review/findings.ts";
 import { waitFor } from "../dialog/wait.ts";
 import { indent } from "../lines.ts";
@@ -11,12 +12,13 @@ import type { Command } from "./command.ts";
 
 const PAINTS: Record<Severity, Paint> = { high: style.danger, medium: style.warning, low: style.dim };
 
-function parseScope(args: string): { base?: string; staged?: boolean } {
+function parseScope(args: string): Scope {
+  if (/^(--)?uncommitted$/.test(args)) return {};
   if (/^(--)?staged$/.test(args)) return { staged: true };
   const base = args.replace(/^--base\s+/, "");
   if (/^-|\s/.test(base))
-    throw new UsageError("Use /review, /review staged, /review <branch> to compare with that, or /review <PR number>.");
-  return base ? { base } : {};
+    throw new UsageError("After /review, give uncommitted, staged, a branch to compare with, or a PR's number.");
+  return base ? { base, uncommitted: true } : {};
 }
 
 const describe = ({ path, line, severity, title, detail }: Finding, width: number): string[] => [
@@ -26,8 +28,8 @@ const describe = ({ path, line, severity, title, detail }: Finding, width: numbe
 
 export const review: Command = {
   name: "review",
-  description: "Review the uncommitted change, or against a branch",
-  argumentHint: "[staged | branch | number]",
+  description: "Review the work that is not pushed yet, or against a branch",
+  argumentHint: "[uncommitted | staged | branch | number]",
   waits: true,
   async run({ ask, host, session, note, show, setDraft, sendPrompt }, args) {
     const [, pull, focus] = /^(#?\d{1,6}|https:\/\/\S+\/pull\/\d+\S*)(?:\s+(.*))?$/s.exec(args) ?? [];
@@ -48,7 +50,11 @@ export const review: Command = {
           signal,
           onBase: args
             ? undefined
-            : (base) => note("accent", `Nothing is uncommitted, so this reviews the commits since ${base}.`),
+            : (base, hasUncommitted) =>
+                note(
+                  "accent",
+                  `This reviews the commits since ${base}${hasUncommitted ? ", and what is uncommitted" : ""}.`,
+                ),
           onEvent(event) {
             if (event.type === "decision") doing = oneLine(`${event.tool} ${event.target}`, 200);
             else if (event.type === "fault") doing = oneLine(event.message, 200);
@@ -64,8 +70,6 @@ export const review: Command = {
     for (const finding of findings) show((width) => describe(finding, width));
     const cost = result.cost_usd ? ` It cost ${formatCost(result.cost_usd)}.` : "";
     note(result.status === "completed" ? "success" : "warning", result.summary + cost);
-    if (scope.base && (await host.diffUncommitted()).trim())
-      note("accent", "Uncommitted changes were left out. /review alone takes those.");
     if (!findings.length) return;
     // The review had a context of its own, so this session's model has not seen them.
     const mends = await ask({
