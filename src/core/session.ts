@@ -77,6 +77,16 @@ export interface BackgroundJob {
   recentOutput: string;
 }
 
+/** What a front end sends again and again, until the user or the model ends that. */
+export interface RepeatedPrompt {
+  /** The `job` tool takes it. */
+  id: string;
+  text: string;
+  /** The interval, such as `5m`. */
+  every: string;
+  stop(): void;
+}
+
 /** What a front end drives. Methods other than `run` throw a `UsageError` for what cannot be done. */
 export interface Session {
   id: string;

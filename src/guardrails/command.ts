@@ -204,7 +204,8 @@ async function partConcerns(part: CommandPart, setting: Setting): Promise<Concer
   } else if (!part.readOnly) {
     // The program alone is named, since whoever reads this has the whole command beside it.
     const program = oneLine(part.text.split(" ").find((word) => !/^\w+=/.test(word)) ?? "", 60);
-    const why = program ? `runs ${program}, which may change things` : "may change things";
+    const doubt = part.words ? ", which may change things" : " with arguments that are only known as it runs";
+    const why = program ? `runs ${program}${doubt}` : "may change things";
     // Whoever allows `npm install`, by a rule or in person, has allowed it the registries.
     const isAsked = (policy.mode === "ask" || policy.mode === "edit") && wouldAskForRegistries(policy);
     const opens = (own.allowedBy || isAsked) && installs(part) ? { tool: REGISTRIES } : undefined;

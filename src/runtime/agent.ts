@@ -13,6 +13,7 @@ import type { Outcome } from "../core/outcome.ts";
 import type { ApprovalHandler } from "../core/permissions.ts";
 import type { KeptJob, RunOutcome } from "../core/result.ts";
 import type { Role } from "../core/role.ts";
+import type { RepeatedPrompt } from "../core/session.ts";
 import type { DetachableWork, Tool } from "../core/tool.ts";
 import type { Policy } from "../guardrails/policy.ts";
 import type { Memories } from "../memory/memory.ts";
@@ -38,6 +39,7 @@ export interface Agent {
   readonly workspace: Workspace;
   readonly guard: Guard;
   readonly hooks: Hooks;
+  readonly loops: () => RepeatedPrompt[];
   /** Builds a sub-agent on this journal, whose options say where it works. */
   readonly spawn: (journal: Journal, role: Role) => OpenAgent;
 }
@@ -125,7 +127,9 @@ export interface Hooks {
 
 /** The sub-agents that work while the model goes on, during one run. */
 export interface BackgroundAgents {
-  /** Gives the model the reports that are ready, and starts the sub-agents that are due. */
+  /** Starts the sub-agents that are due. */
+  start(): void;
+  /** The same, and gives the model the reports that are ready. */
   update(): void;
   areWorking(): boolean;
   /** Resolves when one has ended or been stopped, or on `wake`. */

@@ -38,6 +38,7 @@ export interface Parts {
   mcpWaitMs: number;
   inTerminal?: boolean;
   afterClear?: boolean;
+  loops?: Agent["loops"];
 }
 
 interface Parent {
@@ -85,7 +86,8 @@ export function buildAgent(parts: Parts): OpenAgent {
     const window = openWindow(journal, models, settings.compactAt);
     // The notes of several tasks would conflict when they are merged.
     const notes = openNotes(journal, guard.policy, settings.notes && role.depth === 0 && !journal.options.task);
-    const pieces = { role, settings, journal, redact, models, window, notes, memories, workspace, guard };
+    const loops = (!parent && parts.loops) || (() => []);
+    const pieces = { role, settings, journal, redact, models, window, notes, memories, workspace, guard, loops };
 
     const allowed = (tools: Tool[]): Tool[] => tools.filter((tool) => mayUse(role, tool));
     const own = builtInTools({ ...parts, ...pieces, mcp }, () => agent);

@@ -5,6 +5,7 @@ import { discoverExtensions } from "../context/extensions.ts";
 import type { Environment } from "../core/environment.ts";
 import { UsageError } from "../core/errors.ts";
 import type { Flags, Options } from "../core/options.ts";
+import type { RepeatedPrompt } from "../core/session.ts";
 import type { Tool } from "../core/tool.ts";
 import { findUnknownRules } from "../guardrails/unknown-rules.ts";
 import { realPath } from "../lib/paths.ts";
@@ -43,6 +44,7 @@ export interface Opening {
   customTools?: Tool[];
   /** It takes the place of a conversation that the user has cleared. */
   afterClear?: boolean;
+  loops?(): RepeatedPrompt[];
   /** May throw to refuse a stored session, before anything in it is changed. */
   check?(journal: Journal): void;
 }
@@ -101,7 +103,8 @@ export async function openSession(opening: Opening): Promise<OpenSession> {
     const models = replay?.replaceModels(configured) ?? configured;
     const mcpWaitMs = (use === "terminal" ? settings.terminalMcpWait : settings.mcpWait) * 1000;
     const parts = { journal, settings, environment, secrets, models, extensions, customTools, mcpWaitMs };
-    const { agent, close } = buildAgent({ ...parts, inTerminal: use === "terminal", afterClear: opening.afterClear });
+    const { afterClear, loops } = opening;
+    const { agent, close } = buildAgent({ ...parts, inTerminal: use === "terminal", afterClear, loops });
     const twice = agent.tools.builtIn.find((tool) => agent.tools.find(tool.name) !== tool);
     if (twice) {
       await close();

@@ -83,7 +83,7 @@ export function builtInTools(parts: ToolParts, agent: () => Agent): Tool[] {
     grepTool,
     globTool,
     bashTool(shell, () => givenChecks(parts)),
-    jobTool(shell),
+    jobTool(shell, parts.loops),
     skillTool(skills, journal.id, mayFork),
     expandCommandTool(skills, journal.id),
     notesTool({

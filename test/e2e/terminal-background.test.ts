@@ -1,7 +1,7 @@
 // What the user can do while a sub-agent works in the background.
 import { expect, test } from "vitest";
 import { bash, deferred, say, use, useAll } from "../support/model.ts";
-import { ctrl, KEYS, openAgent } from "../support/terminal.ts";
+import { ctrl, KEYS, openAgent, turn } from "../support/terminal.ts";
 import { FULL, world } from "../support/world.ts";
 
 const isChild = ({ headers }) => headers["x-agent-purpose"] === "delegate";
@@ -123,4 +123,16 @@ test("the model is told once that Esc cancelled a prompt", async () => {
   }
   expect(model.requests[1].raw).toMatch(/delete it all.*interrupted the request above.*how many/);
   expect(model.requests[2].raw.match(/interrupted the request above/g)).toHaveLength(1);
+});
+
+test("a sub-agent in the background starts before the other calls of its reply have ended", async () => {
+  const w = world();
+  const waits = ["bash", { command: "until [ -e asked ]; do sleep .1; done" }];
+  const replies = [useAll(["delegate", { task: "look", background: true }], waits)];
+  await w.model((request) => {
+    if (isChild(request)) w.write({ asked: "" });
+    return isChild(request) ? say("Seen.") : (replies.shift() ?? say("Both done."));
+  });
+  await turn(await openAgent(w, FULL), "go", "Both done.");
+  expect(w.exists("asked")).toBe(true);
 });

@@ -143,3 +143,20 @@ test("trust is asked once, and shows what it would enable", async () => {
   await first.close();
   expect((await openAgent(w)).screen()).toContain("┃ edit ·");
 });
+
+test("/init has the model look over a CLAUDE.md that is there", async () => {
+  const w = world({ "CLAUDE.md": "Run make." });
+  const model = await w.model([say("It lacks the tests.")]);
+  await turn(await openAgent(w), "/init", "It lacks the tests.");
+  expect(model.requests[0].text).toContain("Check CLAUDE.md against the project");
+  expect(w.exists("AGENTS.md")).toBe(false);
+});
+
+test("a command of several lines shows where they end, and an approval names what it cannot check", async () => {
+  const w = world();
+  await w.model([use("bash", { command: "for f in $(ls)\ndo cat $f\ndone" }), say("Read.")]);
+  const t = await openAgent(w, [], { columns: 120 });
+  await t.submit("go");
+  await t.answer("runs cat with arguments that are only known as it runs", "y");
+  await t.shows("for f in $(ls) ↵ do cat $f ↵ done");
+});

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { bash, deferred, say } from "../support/model.ts";
+import { bash, deferred, say, use } from "../support/model.ts";
 import { KEYS, openAgent, turn } from "../support/terminal.ts";
 import { FULL, world } from "../support/world.ts";
 
@@ -69,4 +69,20 @@ test("a project's own /loop and /recap win", async () => {
   await turn(t, "/loop 5m", "One.");
   await turn(t, "/recap", "Two.");
   expect(model.requests.map(({ text }) => text).join()).toMatch(/Go round\..*Sum up\./s);
+});
+
+test("the model knows of a loop, and can end it", async () => {
+  const w = world();
+  const model = await w.model([
+    say("Pending."),
+    use("job", { id: "loop-1", stop: true }),
+    say("Green."),
+    say("Quiet."),
+  ]);
+  const t = await openAgent(w);
+  await turn(t, "/loop 1s check CI", /Stopped the loop, since the model ended it: check CI.*Green\./s);
+  await t.hides("loop every");
+  expect(model.requests[0].text).toContain("loop-1, every 1s: check CI");
+  await turn(t, "and now?", "Quiet.");
+  expect(model.requests[3].text).toContain("No /loop runs any more");
 });

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { mcpServer } from "../support/mcp-server.ts";
 import { say, use } from "../support/model.ts";
 import { until } from "../support/scratch.ts";
-import { ctrl, KEYS, openAgent, startAgent } from "../support/terminal.ts";
+import { ctrl, KEYS, openAgent, startAgent, turn } from "../support/terminal.ts";
 import { FULL, world } from "../support/world.ts";
 
 const resources = [{ uri: "memo://returns", name: "Returns policy", text: "within-30-days" }];
@@ -129,4 +129,32 @@ test("a worktree has the servers that Claude Code keeps for its checkout, and mc
   const model = await w.model([say("Seen.")]);
   await startAgent(w, ["-w", "fix/it", "go"]).shows("Seen.");
   expect(model.requests[0].raw).toContain("mcp__shop__echo");
+});
+
+test("/mcp reconnect starts one server again, and its tools go on working", async () => {
+  const [shop, other] = [mcpServer(), mcpServer()];
+  const script = [use("mcp__shop__echo", { message: "heard" }), say("Done.")];
+  const { t, model } = await withShop(script, { shop, others: { other: other.entry } });
+  await t.submit("/mcp reconnect shop");
+  await until(() => shop.starts() === 2);
+  await t.idle();
+  await turn(t, "go", "Done.");
+  expect([shop.starts(), other.starts()]).toEqual([2, 1]);
+  expect(model.requests[1].result.text).toContain("heard");
+  await turn(t, "/mcp disable shop", '"disabled": true');
+});
+
+test("the model hears of a server that is still starting, and then that it is up", async () => {
+  const w = world();
+  const { command, args } = mcpServer().entry;
+  const late = { command: "sh", args: ["-c", `until [ -e go ]; do sleep .1; done; exec ${command} ${args[0]}`] };
+  w.settings({ mcp_servers: { shop: late }, mcp_wait: 0.1 });
+  const model = await w.model([say("One."), say("Two.")]);
+  const t = await openAgent(w);
+  await turn(t, "one", "One.");
+  w.write({ go: "" });
+  await reportsOf(t, "shop ready");
+  await turn(t, "two", "Two.");
+  expect(model.requests[0].text).toContain("still starting: shop");
+  expect(model.requests[1].text).toContain("No MCP server is still starting");
 });

@@ -9,6 +9,7 @@ import { listFolderFiles, listUserFiles } from "../../context/instruction-files.
 import { UsageError } from "../../core/errors.ts";
 import { extractText } from "../../core/messages.ts";
 import type { Flags, Options } from "../../core/options.ts";
+import type { RepeatedPrompt } from "../../core/session.ts";
 import { createRedactor } from "../../guardrails/secrets/redact.ts";
 import { findStoredSession, type Opening, openSession } from "../../session/open.ts";
 import type { OpenSession } from "../../session/open-session.ts";
@@ -110,6 +111,8 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
   const redact = createRedactor(process.env);
   let session: OpenSession | undefined;
   let leftJobs: JobSpec[] = [];
+  let listLoops = (): RepeatedPrompt[] => [];
+  const inTerminal = { use: "terminal", loops: () => listLoops() } as const;
 
   function opened(): OpenSession {
     if (!session) throw new Error("No session is open yet.");
@@ -128,7 +131,7 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
   async function openAgain(id: string, like: Options, changes: Flags): Promise<OpenSession> {
     // A session in which nothing was said is not kept.
     const dir = hasSession(id) ? findSession(agentHome(), id) : undefined;
-    session = await openSession({ use: "terminal", flags: changes, dir, like });
+    session = await openSession({ ...inTerminal, flags: changes, dir, like });
     return session;
   }
 
@@ -161,7 +164,7 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
     },
     async open(id) {
       const last = session;
-      session = await openSession({ use: "terminal", afterClear: last && !id, ...opening(id) });
+      session = await openSession({ ...inTerminal, afterClear: last && !id, ...opening(id) });
       leftJobs = last?.listRunningJobs() ?? [];
       return session;
     },
@@ -216,7 +219,7 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
         .filter(({ modelOnly }) => !modelOnly),
     files: () => listFiles(opened().options().cwd),
     attach: ({ name, lines }) => attachFile(opened().options().cwd, os.homedir(), name, lines),
-    init: async () => (await (await import("./init.ts")).writeDraft(openWorkspace())).message,
+    init: async () => (await import("./init.ts")).writeDraft(openWorkspace()),
     doctor: async () => (await import("./doctor.ts")).describeSetUp(opened().options().cwd, openWorkspace()),
     reloadSkills: () => opened().reloadSkills(),
     detach: () => opened().detach(),
@@ -226,6 +229,9 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
     onJobEnd: (watcher) => opened().onJobEnd(watcher),
     reportEndedJobs: () => opened().reportEndedJobs(),
     subAgents: () => opened().subAgents(),
+    shareLoops(list) {
+      listLoops = list;
+    },
     notifyIdle: () => opened().notifyIdle(),
     askAside: (question, signal) => opened().askAside(question, signal),
     allowAlways: (rule) => opened().allowAlways(rule),

@@ -118,6 +118,8 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
     onStop: (message) => transcript().note("accent", message),
   });
 
+  host.shareLoops(loops.share);
+
   const jobs = watchJobs({
     jobs: () => session().jobs(),
     note: (tone, text) => transcript().note(tone, text),

@@ -1,7 +1,7 @@
 import type { Entry } from "../../core/entries.ts";
 import type { Part } from "../../core/messages.ts";
 import type { Effort, Price } from "../../core/model.ts";
-import type { Session, SessionSummary } from "../../core/session.ts";
+import type { RepeatedPrompt, Session, SessionSummary } from "../../core/session.ts";
 import type { Memories, Memory } from "../../memory/memory.ts";
 import type { Merge, MergeRequest } from "../../tasks/merge.ts";
 import type { Review, ReviewRequest } from "../../tasks/review/review.ts";
@@ -71,6 +71,8 @@ export interface Host {
   reportEndedJobs(): boolean;
   /** Watches the open session's jobs, and gives the function that stops that. */
   onJobEnd(watcher: () => void): () => void;
+  /** Lets the model of this and later sessions see and end the loops. */
+  shareLoops(list: () => RepeatedPrompt[]): void;
   /** Tells the Notification hooks that the session waits for a prompt. */
   notifyIdle(): void;
   /** Asks the model about the session, outside its conversation. */
@@ -82,8 +84,8 @@ export interface Host {
   files(): Promise<string[]>;
   /** A file or image named with `@`. Throws with a readable message. */
   attach(file: FileMention): Promise<Part[]>;
-  /** Drafts AGENTS.md, and gives the message to show. */
-  init(): Promise<string>;
+  /** Drafts AGENTS.md, unless the project has instructions already. */
+  init(): Promise<{ path: string; created: boolean; message: string }>;
   /** The rows of `agent doctor`. */
   doctor(): Promise<[name: string, text: string][]>;
   /** Saves an allow rule for this project, as an "always" does. */

@@ -1,3 +1,4 @@
+import type { RepeatedPrompt } from "../../core/session.ts";
 import { oneLine } from "../../lib/text/strings.ts";
 
 /** What `/loop` sends again and again. */
@@ -11,6 +12,8 @@ export interface Loop {
 
 export interface Loops {
   list(): Loop[];
+  /** As the model gets them. */
+  share(): RepeatedPrompt[];
   /** It is due at once. */
   start(loop: Loop): void;
   stop(loop: Loop, why?: string): void;
@@ -32,6 +35,8 @@ export function createLoops({ isIdle, send, onStop }: LoopHooks): Loops {
   const timers = new Map<Loop, NodeJS.Timeout | undefined>();
   /** The longest waiting first, so that a quick loop cannot starve a slow one. */
   const due = new Set<Loop>();
+  /** With those that have ended, so that no id comes to mean another loop. */
+  const started: Loop[] = [];
   let running: Loop | undefined;
 
   function wait(loop: Loop): void {
@@ -65,7 +70,14 @@ export function createLoops({ isIdle, send, onStop }: LoopHooks): Loops {
     stop,
     follow,
     list: () => [...timers.keys()],
+    share: () =>
+      [...timers.keys()].map((loop) => ({
+        ...loop,
+        id: `loop-${started.indexOf(loop) + 1}`,
+        stop: () => stop(loop, "the model ended it"),
+      })),
     start(loop) {
+      started.push(loop);
       timers.set(loop, undefined);
       due.add(loop);
     },

@@ -25,8 +25,8 @@ const OPEN_ENDED = toSteps([
 
 /** The same, among those that use the network. */
 const OPEN_ENDED_ONLINE = toSteps([
-  "gh pr view|list|diff|checks|status|create",
-  "gh issue view|list|status|create",
+  "gh pr view|list|diff|checks|status|create|comment|edit|ready|merge",
+  "gh issue view|list|status|create|comment|edit",
   "gh run view|list|watch",
   "git fetch origin|upstream",
   "git push -u origin",

@@ -19,7 +19,12 @@ export async function runCalls(agent: Agent, run: Run): Promise<RunOutcome | und
 
   // Every call settles before an error travels on, so that none outlives the run.
   const passes = await Promise.allSettled(
-    (await nextGroup(agent)).map(([open, prepared]) => gateInTurn(agent, run, open, prepared)),
+    (await nextGroup(agent)).map(async ([open, prepared]) => {
+      const ending = await gateInTurn(agent, run, open, prepared);
+      // Now, so that a sub-agent which the call left for the background works beside the reply's other calls.
+      if (!ending) run.background?.start();
+      return ending;
+    }),
   );
   const endings = passes.map((pass) => {
     if (pass.status === "rejected") throw pass.reason;

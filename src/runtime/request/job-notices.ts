@@ -2,7 +2,7 @@
 
 import { oneLine } from "../../lib/text/strings.ts";
 import { LOST_JOBS } from "../../state/conversation.ts";
-import { addNotice } from "../../state/notices.ts";
+import { addNotice, updateNotice } from "../../state/notices.ts";
 import { describeFailure } from "../../tools/shell/bash.ts";
 import { LEFT_RUNNING } from "../../tools/shell/job.ts";
 import type { Agent } from "../agent.ts";
@@ -29,6 +29,16 @@ export function reportRewoundJobs(agent: Pick<Agent, "journal" | "redact" | "wor
     .filter(({ id, exit }) => exit === undefined && !agent.journal.state.conversation.jobs.has(id))
     .map(({ id, command }) => `\n- job ${id}: ${oneLine(command, 200)}`);
   if (lines.length > 0) addNotice(agent, "rewound-jobs", `These background jobs are running already:${lines.join("")}`);
+}
+
+/** Or the model could agree to stop checking, and be asked again a minute later. */
+export function reportLoops(agent: Pick<Agent, "journal" | "redact" | "loops">): void {
+  // In the middle of other work, a loop's prompt could be taken for a new task.
+  if (agent.journal.state.conversation.stepsSincePrompt > 0) return;
+  const lines = agent.loops().map(({ id, every, text }) => `\n- ${id}, every ${every}: ${oneLine(text, 200)}`);
+  const how = "When the user says so, or one has served its purpose, end it with job, its id and stop";
+  const text = lines.length > 0 ? `The user's /loop sends these again and again. ${how}:${lines.join("")}` : "";
+  updateNotice(agent, "repeated-prompts", text, "No /loop runs any more.");
 }
 
 /** Otherwise the model would have to keep looking, or would take a server that has crashed for running. */

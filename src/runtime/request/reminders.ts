@@ -18,7 +18,7 @@ import type { Agent, Run } from "../agent.ts";
 import { gauges } from "../budget.ts";
 import { reportAsyncHooks } from "../hooks/events.ts";
 import { staleSteps, WARN_AFTER } from "../progress.ts";
-import { reportEndedJobs, reportLostJobs } from "./job-notices.ts";
+import { reportEndedJobs, reportLoops, reportLostJobs } from "./job-notices.ts";
 import { addInstructions, addRunTerms } from "./opening.ts";
 
 const NEAR_LIMIT = 0.8;
@@ -50,6 +50,8 @@ export function addReminders(agent: Agent, run: Run): void {
   reportBranch(agent);
   reportLostJobs(agent);
   reportEndedJobs(agent);
+  reportLoops(agent);
+  reportStartingServers(agent);
   reportAsyncHooks(agent);
   reportChangedFiles(agent, run);
   warnOfLimits(agent, run);
@@ -88,6 +90,16 @@ function reportBranch(agent: Pick<Agent, "journal" | "redact" | "guard" | "role"
   const first = /^Git branch: .*/m.exec(ledger.prefix?.system ?? "")?.[0];
   if (first && (first !== line || conversation.pinned.notices.has("branch")))
     updateNotice(agent, "branch", `The checkout is on another branch than before. ${line}`);
+}
+
+/** Their tools are not on offer yet, and the model would say that there are none. */
+function reportStartingServers(agent: Pick<Agent, "journal" | "redact" | "tools" | "role">): void {
+  if (agent.role.depth > 0) return;
+  const names = agent.tools.mcp
+    .servers()
+    .flatMap(({ id, state, tools }) => (state === "connecting" && tools.length === 0 ? id : []));
+  const text = `These MCP servers are still starting: ${names.join(", ")}. Their tools come with a later step, so if you need one, first run sleep 3.`;
+  updateNotice(agent, "starting-servers", names.length > 0 ? text : "", "No MCP server is still starting.");
 }
 
 function warnOfLimits(agent: Pick<Agent, "journal" | "redact" | "models">, run: Run): void {

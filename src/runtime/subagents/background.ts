@@ -85,6 +85,14 @@ export function openBackgroundAgents(agent: Agent, run: Pick<Run, "signal" | "ap
     }
   }
 
+  function start(): void {
+    for (const [callId, job] of journal.state.conversation.work.background) {
+      if (running.has(callId) || running.size >= SIDE_BY_SIDE) continue;
+      const own = new AbortController();
+      follow(callId, work(callId, job, AbortSignal.any([signal, own.signal])), own);
+    }
+  }
+
   const listEnds = (): Promise<void>[] => [...running.values()].map(({ done }) => done);
 
   return {
@@ -95,12 +103,9 @@ export function openBackgroundAgents(agent: Agent, run: Pick<Run, "signal" | "ap
         addReport(agent, callId, outcome);
         running.delete(callId);
       }
-      for (const [callId, job] of journal.state.conversation.work.background) {
-        if (running.has(callId) || running.size >= SIDE_BY_SIDE) continue;
-        const own = new AbortController();
-        follow(callId, work(callId, job, AbortSignal.any([signal, own.signal])), own);
-      }
+      start();
     },
+    start,
     areWorking: () => running.size > 0,
     waitForOne: () =>
       Promise.race([

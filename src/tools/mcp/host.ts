@@ -15,6 +15,8 @@ export interface McpHost {
   /** Waits until every server is up or has failed, and warns of each that is not up. Later failures warn at once. */
   ready(ms: number, signal: AbortSignal): Promise<void>;
   servers(): ServerStatus[];
+  /** Starts these again. Their states say how that went. */
+  reconnect(ids: string[]): Promise<void>;
   /** Its command line or URL, which may hold a secret. Headers and variables are no part of it: a token may be renewed. */
   addressOf(server: string): string;
   /** By server and name. It is the same array until a list changes. */
@@ -79,6 +81,9 @@ export function startMcp({ servers: written, ...options }: McpOptions): McpHost 
       }
     },
     servers: () => servers.map((server) => server.status()),
+    async reconnect(ids): Promise<void> {
+      await Promise.all(servers.filter(({ id }) => ids.includes(id)).map((server) => server.reconnect()));
+    },
     addressOf: (id) => servers.find((server) => server.id === id)?.address() ?? "",
     tools: () => (tools ??= servers.flatMap((server) => server.offers().map(({ tool }) => tool))),
     call: (name, input, context) => callTool(servers, name, input, context),

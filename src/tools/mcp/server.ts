@@ -36,6 +36,8 @@ export interface Server {
   prompts(): McpPrompt[];
   /** Does something on a live connection, making a new one if the last was lost. Rejects with a `Failure`. */
   use<Value>(signal: AbortSignal, work: (connection: Connection) => Promise<Value>): Promise<Value>;
+  /** Ends the connection and makes a new one, unless one is being made. Its status says how that went. */
+  reconnect(): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -211,6 +213,14 @@ export function startServer(options: ServerOptions): Server {
     offers: () => offers,
     prompts: () => prompts,
     use,
+    async reconnect(): Promise<void> {
+      if (!entry) return;
+      if (state !== "connecting") {
+        [state, current, error, failedAt.length] = ["connecting", undefined, undefined, 0];
+        await Promise.all([...connections].map(drop));
+      }
+      await connected().catch(() => {});
+    },
     async close(): Promise<void> {
       closed.abort();
       current = undefined;

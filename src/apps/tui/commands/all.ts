@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { definitions } from "../lines.ts";
 import { style } from "../render/style.ts";
 import { addDir } from "./add-dir.ts";
@@ -67,7 +68,13 @@ const init: Command = {
   name: "init",
   description: "Draft an AGENTS.md for this project",
   waits: true,
-  run: async ({ host, note }) => note("success", await host.init()),
+  async run({ host, note, sendPrompt }) {
+    const { path, created, message } = await host.init();
+    if (created) return note("success", message);
+    sendPrompt(
+      `Check ${basename(path)} against the project as it is now. Propose changes for what is wrong, missing or needless, and wait for my answer before you edit it.`,
+    );
+  },
 };
 
 const exit: Command = { name: "exit", description: "Leave", run: ({ quit }) => quit() };

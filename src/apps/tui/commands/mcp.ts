@@ -1,7 +1,9 @@
 import { UsageError } from "../../../core/errors.ts";
+import { unlessAborted } from "../../../lib/async.ts";
 import { plural } from "../../../lib/text/format.ts";
 import { escapeControls } from "../../../lib/text/strings.ts";
 import type { ServerStatus } from "../../../tools/mcp/host.ts";
+import { waitFor } from "../dialog/wait.ts";
 import { dotted, GUTTER, homeRelative, indent, marked } from "../lines.ts";
 import { type PromptCommand, promptCommands } from "../mcp.ts";
 import { type Paint, style } from "../render/style.ts";
@@ -45,20 +47,37 @@ function serverLines(server: ServerStatus, prompts: PromptCommand[], limit: numb
 export const mcp: Command = {
   name: "mcp",
   description: "Show the MCP servers and their tools",
-  argumentHint: "[server]",
-  run({ host, note, show }, args) {
+  argumentHint: "[reconnect] [server]",
+  run({ ask, host, note, show, whenIdle }, args) {
     const all = host.mcp().servers();
     if (!all.length) return note("accent", 'There are no MCP servers. Add one with "agent mcp add".');
-    const shown = all.filter(({ id }) => !args || id === args);
-    if (!shown.length && /^(reconnect|enable|disable)\b/.test(args))
-      throw new UsageError(
-        '/reload starts the servers again. To switch one off, give its entry "disabled": true first.',
-      );
-    if (!shown.length) throw new UsageError(`There is no MCP server "${args}". /mcp lists them.`);
-    const prompts = promptCommands(host.mcp());
-    show((width) => [
-      style.bold("MCP servers"),
-      ...shown.flatMap((server) => ["", ...serverLines(server, prompts, args ? Infinity : MAX_NAMES, width)]),
-    ]);
+    const isName = all.some(({ id }) => id === args);
+    const [, verb, name = ""] = isName
+      ? [args, undefined, args]
+      : (/^(?:(reconnect|enable|disable)(?:\s+|$))?(.*)/s.exec(args) ?? []);
+    if (verb && verb !== "reconnect")
+      throw new UsageError(`Set "disabled": ${verb === "disable"} in the server's entry, and then /reload.`);
+    const ids = all.map(({ id }) => id).filter((id) => !name || id === name);
+    if (!ids.length) throw new UsageError(`There is no MCP server "${name}". /mcp lists them.`);
+
+    function list(): void {
+      const [servers, prompts] = [
+        host
+          .mcp()
+          .servers()
+          .filter(({ id }) => ids.includes(id)),
+        promptCommands(host.mcp()),
+      ];
+      show((width) => [
+        style.bold("MCP servers"),
+        ...servers.flatMap((server) => ["", ...serverLines(server, prompts, name ? Infinity : MAX_NAMES, width)]),
+      ]);
+    }
+    if (!verb) return list();
+    // A call that is under way would lose its answer.
+    whenIdle(`/mcp ${args}`, async () => {
+      await waitFor(ask, { title: "Reconnecting" }, (signal) => unlessAborted(host.mcp().reconnect(ids), signal));
+      list();
+    });
   },
 };

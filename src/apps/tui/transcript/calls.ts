@@ -97,7 +97,11 @@ export function describeResult(
   // A command's output ends with them already.
   const diagnostics = result.command ? "" : (result.diagnostics ?? "");
   const found = diagnostics ? foldedEnd(allLines(diagnostics, width), ERROR_ROWS, width) : [];
-  const lines = [...head(oneLine(target, TITLE_ROWS * width), width), ...body(), ...found];
+  const lines = [
+    ...head(oneLine(target.trim().replace(/\s*\n\s*/g, " ↵ "), TITLE_ROWS * width), width),
+    ...body(),
+    ...found,
+  ];
   return {
     lines,
     isRow: lines.length === 1,
