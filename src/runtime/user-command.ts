@@ -3,7 +3,7 @@ import type { Variables } from "../core/environment.ts";
 import { shellWord } from "../lib/text/format.ts";
 import { addNotice } from "../state/notices.ts";
 import type { JobSpec } from "../workspace/commands/shell-types.ts";
-import { findTmpFiles, lendTmpFiles } from "../workspace/commands/tmp.ts";
+import { findTmpFiles, lendTmpFiles, withRealTmpNames } from "../workspace/commands/tmp.ts";
 import type { Agent } from "./agent.ts";
 import { toIntent } from "./calls/tracking.ts";
 
@@ -29,9 +29,10 @@ export async function runUserCommand(
   const { tmp, external } = agent.guard.policy().sandbox;
   const hasTmpFiles = !external && findTmpFiles(typed, tmp).length > 0;
   const takeBack = hasTmpFiles ? lendTmpFiles(typed, tmp) : () => {};
+  const command = hasTmpFiles ? withRealTmpNames(typed, tmp) : typed;
   const { output, exit, job } = await agent.workspace.shell
     .run({
-      command: agent.guard.policy().inTerminal ? withAliases(typed, agent.workspace.variables) : typed,
+      command: agent.guard.policy().inTerminal ? withAliases(command, agent.workspace.variables) : command,
       cwd: agent.journal.options.cwd,
       id: `${journal.id}-shell-${journal.state.seq}`,
       sandboxed: false,

@@ -160,3 +160,13 @@ test("a command of several lines shows where they end, and an approval names wha
   await t.answer("runs cat with arguments that are only known as it runs", "y");
   await t.shows("for f in $(ls) ↵ do cat $f ↵ done");
 });
+
+test("the user's own command finds a file in a folder of the model's /tmp, but follows no link out of it", async () => {
+  const w = world({ "../outside.txt": "outer words" });
+  const folder = `/tmp/report-${crypto.randomUUID()}`;
+  const command = `mkdir ${folder}; echo inner-$((1+1)) > ${folder}/a.md; ln -s ${w.root}/outside.txt ${folder}/b.md`;
+  await w.model([use("bash", { command }), say("Saved.")]);
+  const t = await openAgent(w, ["--mode", "auto", "--allow", "bash"], { columns: 200 });
+  await turn(t, "go", "Saved.");
+  await turn(t, `!cat "${folder}/a.md" ${folder}/b.md`, /inner-2.*b\.md: No such file/s);
+});

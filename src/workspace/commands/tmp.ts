@@ -3,7 +3,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { attempt } from "../../lib/files.ts";
-import { isInside } from "../../lib/paths.ts";
+import { isInside, realPath } from "../../lib/paths.ts";
+import { shellWord } from "../../lib/text/format.ts";
 import { MAX_EDITABLE_BYTES } from "../files/files.ts";
 
 const tryStat = (name: string): fs.Stats | undefined => attempt(() => fs.lstatSync(name));
@@ -54,12 +55,25 @@ function copy(from: string, to: string): boolean {
   return copied === true;
 }
 
-export const findTmpNames = (text: string): string[] => [...new Set(text.match(/(?<![\w./-])\/tmp\/[\w.@%+/-]*\w/g))];
+const TMP_NAME = /(?<![\w./-])\/tmp\/[\w.@%+/-]*\w/g;
+
+export const findTmpNames = (text: string): string[] => [...new Set(text.match(TMP_NAME))];
 
 /** What a text names in the session's /tmp, and where that really is. Nobody else finds it under its name. */
 export function findTmpFiles(text: string, tmp: string): [name: string, real: string][] {
   return findTmpNames(text).flatMap((name): [string, string][] => {
     const real = path.join(tmp, name.slice("/tmp".length));
     return real !== name && isInside(tmp, real) && tryStat(real) ? [[name, real]] : [];
+  });
+}
+
+/** Folders and the files in them cannot be lent, so the user's own command gets their real names. */
+export function withRealTmpNames(command: string, tmp: string): string {
+  // The name may stand inside quotes or outside, so only one that needs none will do.
+  if (shellWord(tmp) !== tmp) return command;
+  return command.replace(TMP_NAME, (name) => {
+    const real = path.join(tmp, name.slice("/tmp".length));
+    const isLent = path.dirname(real) === tmp && tryStat(real)?.isFile();
+    return !isLent && !tryStat(name) && tryStat(real) && isInside(tmp, realPath(real)) ? real : name;
   });
 }
