@@ -2,28 +2,21 @@ import { parseRule } from "../config/settings/rule.ts";
 import { saveAllowRules } from "../config/settings/saved-rules.ts";
 import { contextUse } from "../context/breakdown.ts";
 import { retract } from "../context/retract.ts";
-import { contextTokens, prefixTokens } from "../context/window.ts";
 import type { Prompt } from "../core/entries.ts";
 import { UsageError } from "../core/errors.ts";
 import type { Options } from "../core/options.ts";
-import { judgeWithAskRules } from "../guardrails/ask-rules.ts";
-import { ruleText } from "../guardrails/rules.ts";
 import { findUnknownRules } from "../guardrails/unknown-rules.ts";
 import { isReplay } from "../model/catalogue.ts";
-import { chooseStrategy } from "../planning/strategy.ts";
 import type { Agent, Run } from "../runtime/agent.ts";
 import { newRun } from "../runtime/agent.ts";
-import { withoutAsking } from "../runtime/calls/gate.ts";
-import { prepareCall } from "../runtime/calls/prepare.ts";
-import { checkFolder, chooseWhere, givenChecks, hasPassed, runCommand } from "../runtime/checks/run.ts";
-import { findGoal, setGoal } from "../runtime/goal.ts";
+import { checkFolder, chooseWhere, hasPassed, runCommand } from "../runtime/checks/run.ts";
+import { setGoal } from "../runtime/goal.ts";
 import { notifyIdleHooks } from "../runtime/hooks/events.ts";
 import { reflect } from "../runtime/memory.ts";
 import { recover } from "../runtime/recover.ts";
 import { restoreModel } from "../runtime/request/command-model.ts";
 import { compactNow } from "../runtime/request/compaction.ts";
 import { reportEndedJobs, reportRewoundJobs } from "../runtime/request/job-notices.ts";
-import { costSoFar } from "../runtime/result.ts";
 import { runOnce } from "../runtime/run.ts";
 import { addReport, openBackgroundAgents, STOPPED } from "../runtime/subagents/background.ts";
 import { openWaiting } from "../runtime/subagents/waiting.ts";
@@ -31,10 +24,9 @@ import { sessionDiff, undo } from "../runtime/undo.ts";
 import { restartJob, runUserCommand } from "../runtime/user-command.ts";
 import { waitingCalls } from "../state/calls.ts";
 import { LOST_JOBS } from "../state/conversation.ts";
-import { elapsedMs } from "../state/ledger.ts";
 import { addNotice } from "../state/notices.ts";
-import { notRewound, type State } from "../state/state.ts";
 import { requireWorkspace } from "../workspace/snapshots/restore.ts";
+import { inspectSession, isUnfinished } from "./inspect.ts";
 import { guardListener } from "./listener.ts";
 import type { OpenSession } from "./open-session.ts";
 
@@ -84,6 +76,7 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
   });
 
   return {
+    ...inspectSession(agent),
     id: journal.id,
     settings: agent.settings,
     replaceGuards: (guards) => void Object.assign(agent.settings, guards),
@@ -97,23 +90,6 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
     redact: agent.redact,
     pending: () => waitingCalls(state.conversation.open).map(({ pending }) => pending),
     answer: (call, answer) => journal.append({ type: "answer", call, answer }),
-    async missingTools(names) {
-      if (names.some((name) => !tools.find(name))) await tools.ready(new AbortController().signal);
-      return names.filter((name) => !tools.find(name));
-    },
-    async judgeCommand(command) {
-      const policy = guard.policy();
-      const effect = { kind: "command" as const, command, leaveSandbox: false };
-      const judgement = await judgeWithAskRules("bash", { effect, target: command }, policy);
-      return policy.unattended && judgement.decision.verdict === "ask" ? withoutAsking(judgement) : judgement.decision;
-    },
-    judgeRead: async (file) =>
-      (await judgeWithAskRules("read", { effect: { kind: "read", path: file }, target: file }, guard.policy()))
-        .decision,
-    checks() {
-      const given = givenChecks(agent).map((command) => ({ command }));
-      return given.length > 0 ? given : [journal.options.atStart?.test ?? []].flat();
-    },
     runCheck: (check) =>
       alone(async (signal) => {
         const { command } = check;
@@ -121,45 +97,6 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
         const result = await runCommand(agent, check, placed, signal);
         return { passed: hasPassed(result), output: result.output };
       }),
-    async plannedWrite(id) {
-      const open = state.conversation.open.get(id);
-      const prepared = open && (await prepareCall(agent, open.call));
-      const effect = prepared && "action" in prepared ? prepared.action.effect : undefined;
-      return effect?.kind === "write" ? effect : undefined;
-    },
-    content: (version) => workspace.snapshots.content(version),
-    // A step's changes end where the next step begins.
-    entryAfterStep: (step) => state.ledger.steps[step] ?? state.ledger.lastUndo?.seq ?? Infinity,
-    history: () => journal.entries(),
-    overview() {
-      const { model, mode, cwd, workspace } = agent.journal.options;
-      const { ledger, conversation } = state;
-      return {
-        model,
-        mode,
-        strategy: chooseStrategy(agent.journal.options),
-        effort: journal.options.effort ?? agent.settings.effort,
-        plan: conversation.work.plan,
-        cwd,
-        workspace,
-        context: {
-          used: contextTokens(state),
-          window: agent.window.size(),
-          compactAt: prefixTokens(state) + agent.window.usable(),
-        },
-        steps: ledger.steps.length,
-        usage: ledger.usage,
-        cost: costSoFar(agent),
-        elapsedMs: elapsedMs(ledger),
-        unfinished: isUnfinished(state),
-        goal: findGoal(state),
-      };
-    },
-    async permissions() {
-      const { allow, deny, mode, sandbox } = agent.guard.policy();
-      const noSandbox = mode === "full" ? "Full mode runs without one." : await sandbox.problem();
-      return { allow: [...new Set(allow.map(ruleText))], deny: [...new Set(deny.map(ruleText))], noSandbox };
-    },
     subscribe(listener) {
       const guarded = guardListener(listener, (text) => journal.emit({ type: "warning", text }));
       const unsubscribe = journal.subscribe(guarded);
@@ -286,12 +223,4 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
       return closing;
     },
   };
-}
-
-function isUnfinished({ ledger, conversation }: State): boolean {
-  const { lastPrompt, ending } = ledger;
-  if (conversation.open.size > 0) return true;
-  // How a rewound run ended says nothing of what is left.
-  if (lastPrompt && notRewound([lastPrompt], ledger).length > 0) return ending?.status !== "completed";
-  return conversation.pinned.userMessages.length > 0 && !conversation.answered;
 }
