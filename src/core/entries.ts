@@ -1,6 +1,6 @@
 import type { Changes, FileChange, Undone } from "./changes.ts";
 import type { Block, Call, Part } from "./messages.ts";
-import type { Model, Purpose, Stop, ToolDefinition, Usage } from "./model.ts";
+import type { Model, ModelRequest, Purpose, Stop, ToolDefinition, Usage } from "./model.ts";
 import type { Options } from "./options.ts";
 import type { CommandEnd, Note, Outcome, PartExit } from "./outcome.ts";
 import type { Answer, Pending, Risk } from "./permissions.ts";
@@ -154,6 +154,8 @@ export interface SideRequest {
   /** The most that the reply's text needs. */
   tokens: number;
   searchesWeb?: boolean;
+  /** The conversation that the prompt follows, as its own requests have it. */
+  after?: Pick<ModelRequest, "tools" | "messages" | "effort" | "cacheKey">;
 }
 
 /** Makes a side request within the budget. The caller records `spent`. */

@@ -21,6 +21,7 @@ import { isBroad, matchesText, rulesFor } from "./rules.ts";
 import { isLoopback } from "./sandbox/hosts.ts";
 import { analyse } from "./shell/analyse.ts";
 import { withKnownVariables } from "./shell/known-variables.ts";
+import { COMPUTED_REDIRECT } from "./shell/trace.ts";
 import type { Analysis, CommandPart, Hazard } from "./shell/types.ts";
 import { restoresDamage } from "./undoable.ts";
 
@@ -143,7 +144,9 @@ async function lineConcerns(command: string, { parts, opaque }: Analysis, given:
   const denying = rulesFor(policy.deny, "bash", ...(leaving ? [UNSANDBOXED] : []));
   const deniedBy = denying.find((rule) => deniesCommand(rule, command, parts));
   const concerns: Concern[] = [{ risk: "read", why: "only reads", deniedBy }];
-  if (opaque) concerns.push(opaqueConcern(command, opaque, denying.length > 0, confinement));
+  // The sandbox holds a redirect to the rules for paths, wherever it leads.
+  const mayHideCommand = opaque !== COMPUTED_REDIRECT || confinement !== "sandbox";
+  if (opaque) concerns.push(opaqueConcern(command, opaque, mayHideCommand && denying.length > 0, confinement));
   if (leaving && parts.every(isHarmlessOutside)) concerns.push(LEAVING);
   for (const part of parts) concerns.push(...(await partConcerns(part, setting)));
   return concerns.map((concern) => ({

@@ -1,7 +1,15 @@
+import fs from "node:fs";
 import * as z from "zod/mini";
 import { ToolError } from "../core/errors.ts";
 import { defineTool } from "../core/tool.ts";
+import { findTmpNames } from "../workspace/commands/tmp.ts";
 import { respell } from "./spellings.ts";
+
+/** The user cannot open a file of the session's /tmp under the name that the model knows. */
+function withRealNames(question: string, locate: (name: string) => string): string {
+  const moved = findTmpNames(question).filter((name) => locate(name) !== name && fs.existsSync(locate(name)));
+  return [question, ...moved.map((name) => `${name} is at ${locate(name)}`)].join("\n\n");
+}
 
 export const askUserTool = defineTool({
   name: "ask_user",
@@ -14,8 +22,13 @@ export const askUserTool = defineTool({
     multiple: z.optional(z.boolean()),
   }),
   normalize: (input) => respell(input, { multiple: ["multiSelect"] }),
-  prepare: ({ question, options = [], multiple }) => ({
-    effect: { kind: "question", text: question, options, ...(multiple && options.length > 1 && { multiple }) },
+  prepare: ({ question, options = [], multiple }, { locate }) => ({
+    effect: {
+      kind: "question",
+      text: withRealNames(question, locate),
+      options,
+      ...(multiple && options.length > 1 && { multiple }),
+    },
     target: question,
     repeatable: true,
     timeoutMs: null,

@@ -122,6 +122,17 @@ describe("a test by a name of the project's own", () => {
     expect(found).toEqual([{ command: "npm run all", exit: 1 }, undefined, undefined]);
   });
 
+  test("is not a manager's own subcommand, nor another package's script", async () => {
+    const [root, docs] = [{ scripts: { ci: "node --test", all: "node --test" } }, { scripts: { all: "true" } }];
+    const w = world({ ...PROJECT, "package.json": root, "docs/package.json": docs });
+    const found = [];
+    for (const line of ["npm ci --offline", "cd docs && npm run all", "(cd docs; ls); npm run all"]) {
+      await w.model(then(bash(line)));
+      found.push((await w.run([...FULL, "go"])).last_test?.command);
+    }
+    expect(found).toEqual([undefined, undefined, "npm run all"]);
+  });
+
   test("is on the receipt all the same, after a failure that the last change has outdated", async () => {
     const w = world({ ...PROJECT, gate: "node --test" });
     await w.model([bash("node --test"), put(FIX), bash("sh gate"), bash("git add -A"), say("Done.")]);

@@ -136,3 +136,19 @@ test("a sub-agent in the background starts before the other calls of its reply h
   await turn(await openAgent(w, FULL), "go", "Both done.");
   expect(w.exists("asked")).toBe(true);
 });
+
+test("a sub-agent that had to wait for a place starts while the model is still being asked", async () => {
+  const w = world();
+  const { promise: hold, resolve: release } = deferred();
+  const calls = Array.from({ length: 13 }, (_, at) => ["delegate", { task: `part ${at}`, background: true }]);
+  const { promise: isAsked, resolve: noteAsked } = deferred();
+  let children = 0;
+  await w.model((request) => {
+    if (!isChild(request) && !request.raw.includes("in the background, and")) return useAll(...calls);
+    if (!isChild(request)) noteAsked();
+    else if (++children === calls.length) release();
+    return isChild(request) ? { ...say("Seen."), hold: isAsked } : { ...say("All in."), hold };
+  });
+  await turn(await openAgent(w, FULL), "go", "All in.");
+  expect(children).toBe(13);
+});

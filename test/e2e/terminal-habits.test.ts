@@ -331,7 +331,8 @@ test("/btw is answered during a run, which hears nothing of it", async () => {
   await t.shows(/By the way: why so slow\s+It waits\./);
   w.write({ go: "" });
   await t.shows("Done.");
-  expect(model.requests[1].text).toMatch(/watch the kettle.*why so slow/s);
+  expect(model.requests[1].raw).toMatch(/watch the kettle.*has not ended yet.*why so slow/s);
+  expect(model.requests[1].body.tools).toEqual(model.requests[0].body.tools);
   expect(JSON.stringify(model.requests[2].body)).not.toMatch(/so slow|\*waits/);
 });
 

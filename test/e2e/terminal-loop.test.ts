@@ -58,7 +58,7 @@ test("/recap asks on the side, and the conversation hears nothing of it", async 
   await turn(t, "make tea", "Boiling.");
   await turn(t, "/recap", "Recap: The kettle is on. Tea is next.");
   await turn(t, "pour", "Poured.");
-  expect(model.requests[1].text).toMatch(/make tea.*where does it stand/s);
+  expect(model.requests[1].raw).toMatch(/make tea.*where does it stand/s);
   expect(JSON.stringify(model.requests[2].body)).not.toMatch(/kettle|where does it stand/);
 });
 

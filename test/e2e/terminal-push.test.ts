@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { committed } from "../support/committed.ts";
 import { bash, say, useAll } from "../support/model.ts";
 import { until } from "../support/scratch.ts";
-import { openAgent, turn } from "../support/terminal.ts";
+import { ctrl, openAgent, turn } from "../support/terminal.ts";
 
 function withRemote(context, files) {
   const w = committed(context, files);
@@ -13,13 +13,22 @@ function withRemote(context, files) {
 }
 
 test("a test before a push stays in the sandbox, and nobody is asked", async (context) => {
-  const w = withRemote(context, { "test.sh": "echo ran >> log" });
-  const [check, push] = ["sh test.sh", "git push -q origin HEAD"];
-  const model = await w.model([bash(`${check} && ${push}`), bash(check), bash(push), say("Shipped.")]);
+  const w = withRemote(context, { "app/test.sh": "echo ran >> log; touch ~/out 2>/dev/null; true" });
+  await w.model([bash("cd app && CI=1 sh test.sh | tail -1 && cd .. && git push -q origin HEAD"), say("Shipped.")]);
   const t = await openAgent(w, ["--mode", "auto", "--allow", "bash(git push *)"]);
-  await turn(t, "go", "Shipped.");
-  expect(model.requests[1].result.text).toMatch(/^Not run\. Only its `git push` must leave the sandbox/);
-  expect([w.read("log"), w.git("-C", "../remote.git", "log", "--format=%s", "main")]).toEqual(["ran\n", "start\n"]);
+  await turn(t, "go", /Shipped\..*Tested +✓ CI=1 sh test\.sh/s);
+  expect([w.read("app/log"), pushed(w), w.exists(`${w.env.HOME}/out`)]).toEqual(["ran\n", "start\n", false]);
+});
+
+test("Ctrl+B moves the build before a push to the background, and the push is not run", async (context) => {
+  const w = withRemote(context, { "build.sh": "echo begun; sleep 60" });
+  const model = await w.model([bash("sh build.sh && git push -q origin HEAD"), say("Waiting.")]);
+  const t = await openAgent(w, ["--mode", "auto", "--allow", "bash(git push *)"]);
+  await t.submit("go");
+  await t.answer(/begun.*ctrl\+b background/s, ctrl("b"));
+  await t.shows(/Waiting\..*1 job/s);
+  expect(model.requests[1].result.text).toMatch(/job 1.*\[Not run: git push/s);
+  expect(pushed(w)).toBe("");
 });
 
 /** The hooks say which of git's commands ran in the sandbox, where the home folder is read-only. */
@@ -54,7 +63,7 @@ test("a commit that fails is not followed by its push", async (context) => {
 
 test("a line that cannot run one by one goes back to the model, with the calls after it", async (context) => {
   const w = withHooks(context);
-  const both = useAll(["bash", { command: `cd . && ${COMMIT} && ${PUSH}` }], ["bash", { command: PUSH }]);
+  const both = useAll(["bash", { command: `export A=1 && ${COMMIT} && ${PUSH}` }], ["bash", { command: PUSH }]);
   const model = await w.model([both, say("Seen.")]);
   await turn(await openAgent(w, SHIPPING), "go", "Seen.");
   expect(model.requests[1].raw).toMatch(/Not run\. Only its `git push` must leave the sandbox.*Not run, since it may/);
@@ -92,7 +101,7 @@ test("always allowing a build and a push gives the build no way out of the sandb
   await t.answer("Always allow", "a");
   await t.shows("Shipped.");
   expect(w.read(`${w.agentHome}/config.json`)).toMatch(/bash\(npm run .*bash\(git push /s);
-  expect(model.requests[2].result.text).toMatch(/^Not run\. Only its `git push` must leave/);
+  for (const at of [1, 2]) expect(model.requests[at].result.text).toMatch(/^\$ npm run build\n.*\$ git push/s);
 });
 
 test("a push with a lease can be allowed for good, and a plain force push cannot", async (context) => {

@@ -124,3 +124,22 @@ test("one always covers a script with other arguments, but a paused run offers o
   await t.shows("Both made.");
   expect([w.exists("a"), w.exists("b")]).toEqual([true, true]);
 });
+
+test("a question about a file in the model's /tmp says where the user finds it", async (context) => {
+  needs(context, "bwrap");
+  const w = world();
+  const file = `/tmp/${crypto.randomUUID()}.svg`;
+  await w.model([use("write", { path: file, content: "" }), use("ask_user", { question: `Like ${file}?` })]);
+  const t = await openAgent(w, ["--mode", "edit"], { columns: 250 });
+  await t.submit("go");
+  await t.shows(/\.svg is at \S+\/sessions\/\S+\.svg/);
+});
+
+test("a deny rule for commands makes no question of a computed redirect, unless a command is hidden too", async (context) => {
+  needs(context, "bwrap");
+  const w = world();
+  const check = async (line) =>
+    (await w.json(["permissions", "check", "--mode", "auto", "--deny", "bash(rm *)", line])).verdict;
+  const loop = "for s in a b; do echo x > $s.md; done";
+  expect([await check(loop), await check(`${loop}; $(cat next)`)]).toEqual(["run", "ask"]);
+});

@@ -4,14 +4,18 @@ import { expect, test } from "vitest";
 import { splitSteps } from "../../src/runtime/calls/steps.ts";
 
 test.each([
-  "cd a && git push",
+  "cd a; git add .; git push",
+  "cd a || git add . && git push",
+  "cd ~/a && git add . && git push",
+  "export A=1 && git push",
+  "source .venv/bin/activate && pytest && git push",
+  "for a in b; do git add $a; done; git push",
   "git add . & git push",
   "git add .; git push &",
   "x=1; git push",
   "git add .; echo $?",
   "(git add . && git push); ls",
   "git commit -F - <<EOF && git push\nmessage\nEOF",
-  "git add . && npm test",
   "git add . # && git push\ngit status",
   "git push",
 ])("%j is not split", (line) => {

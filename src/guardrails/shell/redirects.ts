@@ -2,7 +2,7 @@ import type { Redirect, Redirection } from "unbash";
 import type { Arg } from "./effects.ts";
 import { reaches } from "./hazards.ts";
 import { findUses } from "./place.ts";
-import { obscure, type Trace } from "./trace.ts";
+import { COMPUTED_REDIRECT, obscure, type Trace } from "./trace.ts";
 import type { Access, Hazard, Use, WorkingFolders } from "./types.ts";
 import { expand, scalar, toHereDocument } from "./words.ts";
 
@@ -35,7 +35,7 @@ export function readRedirects(redirects: readonly Redirection[], place: WorkingF
         found.uses.push(...(ACCESSES[redirect.operator] ?? ["write"]).flatMap((how) => findUses(place, [target], how)));
     }
   }
-  if (found.uses.some((use) => !use.path)) obscure(trace, "redirects to a path that is decided as it runs");
+  if (found.uses.some((use) => !use.path)) obscure(trace, COMPUTED_REDIRECT);
   return found;
 }
 

@@ -32,9 +32,12 @@ export const newTrace = (environment: ShellEnvironment, trustsCd: boolean): Trac
   signs: new Set(),
 });
 
-/** Keeps the first reason why the line cannot be seen through. */
+/** The one reason that hides no command. */
+export const COMPUTED_REDIRECT = "redirects to a path that is decided as it runs";
+
+/** Keeps the first reason why the line cannot be seen through, or the first that may hide a command. */
 export function obscure(trace: Trace, why: string | undefined): void {
-  trace.opaque ??= why;
+  if (trace.opaque === undefined || trace.opaque === COMPUTED_REDIRECT) trace.opaque = why ?? trace.opaque;
 }
 
 /** Adds a part for something that bash does without a program. */

@@ -4,11 +4,12 @@ import { inRunningOrder, type OpenCall } from "../../state/calls.ts";
 import type { Agent, Run } from "../agent.ts";
 import { checkBudgetForCall } from "../budget.ts";
 import { addTouchedNotices } from "../request/opening.ts";
+import { AGENTS_AT_ONCE } from "../subagents/background.ts";
 import { gate } from "./gate.ts";
 import { type PreparedCall, prepareCall, questionFor, writtenFiles } from "./prepare.ts";
 import { takeTurn } from "./turns.ts";
 
-const SIDE_BY_SIDE = { reads: 8, agents: 4 };
+const READS_AT_ONCE = 8;
 const WAITS = "waits for another agent's command or edit\n";
 const WAITS_AFTER_MS = 1000;
 
@@ -70,7 +71,7 @@ async function nextGroup(
     if (!onlyReads(open, prepared)) return group.length ? group : [[open, prepared]];
     group.push([open, prepared]);
     const agents = group.filter(([{ call }]) => agent.tools.find(call.name)?.startsSubAgent).length;
-    if (group.length === SIDE_BY_SIDE.reads || agents === SIDE_BY_SIDE.agents) break;
+    if (group.length - agents === READS_AT_ONCE || agents === AGENTS_AT_ONCE) break;
   }
   return group;
 }

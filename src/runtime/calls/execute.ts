@@ -194,6 +194,8 @@ async function runAction(
 ): Promise<Outcome | Suspended> {
   const policy = agent.guard.policy();
   const open = agent.journal.state.conversation.open.get(call.id);
+  // What a line's own commands print is for the model, not for a script.
+  const isStep = agent.journal.state.conversation.open.get(open?.parent ?? "")?.call.name === call.name;
   const approved = action.effect.kind === "read" ? realPath(action.effect.path) : undefined;
   const limitMs = Math.min(action.timeoutMs ?? Infinity, timeLeftMs(agent.journal));
   // A question about a host is withdrawn once no command waits for its answer.
@@ -206,7 +208,7 @@ async function runAction(
       const outcome = await action.run({
         callId: call.id,
         startedAt: open?.started?.at ?? Date.now(),
-        room: open?.parent ? Infinity : agent.window.resultBytes(),
+        room: open?.parent && !isStep ? Infinity : agent.window.resultBytes(),
         call: nested,
         approver: run.approver,
         ask: createAsker(agent.journal, run, call, signal),

@@ -1,6 +1,7 @@
 // `git commit && git push` needs the sandbox for one command and the user's login for the other. Such a line runs a
 // command at a time. Each passes the gate after the one before it has run, as if the model had sent them apart.
 
+import path from "node:path";
 import { parse, type SyntaxNode } from "unbash";
 import type { Decision } from "../../core/entries.ts";
 import { ToolError } from "../../core/errors.ts";
@@ -16,11 +17,15 @@ export interface Step {
   /** What joins it to the one before. */
   after: "&&" | "||" | ";";
   command: string;
+  /** Where a `cd` before it has led, from the line's own folder. */
+  folder?: string;
 }
 
-/** Quick programs that leave nothing in the shell for the next one. A build needs Ctrl+B, and `cd` one shell. */
-const STANDS_ALONE = /^(git|gh|glab|echo|cat|ls|head|tail|grep|rg|sed|wc|jq|diff|pwd|mkdir|rm)(\s|$)/;
-const SHARES_STATE = /\$([?_$]|\{|\(\(|PIPESTATUS)/;
+/** Bash's own commands that leave something in the shell for the next one, or end it. */
+const KEEPS_STATE =
+  /^(\.|:|alias|builtin|cd|command|declare|enable|eval|exec|exit|export|getopts|hash|let|local|mapfile|popd|printf|pushd|read|readarray|readonly|return|set|shift|shopt|source|trap|typeset|ulimit|umask|unalias|unset)$/;
+const SHARES_STATE = /\$([?_$[]|\{|\(\(|PIPESTATUS)/;
+const CHANGES_FOLDER = /^cd +([\w./][\w./@-]*)$/;
 const MAX_STEPS = 12;
 
 /** Undefined for a line that would not mean the same in separate shells. */
@@ -32,15 +37,25 @@ export function splitSteps(line: string): Step[] | undefined {
   );
   const steps: Step[] = [];
   let end = 0;
+  let folder: string | undefined;
   for (const node of nodes) {
     // Anything else between two commands, such as `&` or a here-document, belongs to one of them.
     const gap = /^\s*(&&|\|\||;)?\s*$/.exec(line.slice(end, node.pos).replaceAll("\\\n", ""));
     const command = line.slice(node.pos, node.end);
-    if (!gap || !STANDS_ALONE.test(command) || parse(command).errors?.length) return undefined;
-    steps.push({ after: (gap[1] ?? ";") as Step["after"], command });
+    // Only with `&&` throughout has a `cd` worked wherever a later command runs.
+    const [, target] = (script.commands.length === 1 && !line.includes("||") && CHANGES_FOLDER.exec(command)) || [];
+    if (!gap || !(target || standsAlone(node)) || parse(command).errors?.length) return undefined;
+    if (target) folder = path.isAbsolute(target) ? target : path.join(folder ?? ".", target);
+    else steps.push({ after: (gap[1] ?? ";") as Step["after"], command, folder });
     end = node.end;
   }
   return /^[\s;]*$/.test(line.slice(end)) && steps.length > 1 && steps.length <= MAX_STEPS ? steps : undefined;
+}
+
+function standsAlone(node: SyntaxNode): boolean {
+  if (node.type === "Pipeline") return node.commands.every(standsAlone);
+  const name = node.type === "Command" ? (node.name?.text ?? "") : "";
+  return /^[\w./-]+$/.test(name) && !KEEPS_STATE.test(name);
 }
 
 /** A `bash` call as one that does nothing but make a call for each step. Undefined if it cannot be split. */
@@ -60,30 +75,36 @@ export function prepareSteps(
     why: "Each of its commands is judged by itself.",
   };
   return {
-    action: toAction(open, input, effect.command, steps),
+    action: toAction(open, input, effect, steps),
     judgement: { decision, suggestions: [], sandboxed: false, paths: [], written: [], opens: [] },
     remarks,
   };
 }
 
-function toAction({ call, inner }: OpenCall, input: object, line: string, steps: Step[]): Action {
+function toAction(
+  { call, inner }: OpenCall,
+  input: object,
+  line: { command: string; cwd?: string },
+  steps: Step[],
+): Action {
   return {
     effect: { kind: "none" },
-    target: line,
+    target: line.command,
     repeatable: true,
     timeoutMs: null,
     hasSteps: true,
     async run(context): Promise<Outcome> {
       const texts: string[] = [];
       let [count, exit]: [number, number | null] = [0, 0];
-      for (const { after, command } of steps) {
+      for (const { after, command, folder } of steps) {
         const named = oneLine(command, 80);
         // One that was refused, or has not ended, has no status to go by.
         if (exit === null || (after === "&&" && exit !== 0) || (after === "||" && exit === 0)) {
           texts.push(`[Not run: ${named}]`);
           continue;
         }
-        await context.call(call.name, { ...input, command }).catch((error: unknown) => {
+        const place = folder && { cwd: path.resolve(line.cwd ?? ".", folder) };
+        await context.call(call.name, { ...input, command, ...place }).catch((error: unknown) => {
           if (!(error instanceof ToolError)) throw error;
         });
         const outcome = [...inner.values()][count++]?.outcome;

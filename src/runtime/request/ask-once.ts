@@ -43,17 +43,17 @@ export async function askModelOnce(
 export async function sendAside(
   { journal, redact }: Log,
   signal: AbortSignal,
-  { purpose, model, system, prompt, tokens, searchesWeb }: SideRequest,
+  { purpose, model, system, prompt, tokens, searchesWeb, after }: SideRequest,
 ): ReturnType<AskModel> {
-  const messages: Message[] = [{ role: "user", parts: [{ type: "text", text: prompt }] }];
-  const request = { purpose, system, tools: [], messages, searchesWeb };
+  const messages: Message[] = [...(after?.messages ?? []), { role: "user", parts: [{ type: "text", text: prompt }] }];
+  const request = { purpose, system, tools: [], effort: "low" as const, ...after, messages, searchesWeb };
   await model.loadInfo?.(signal);
   const allowed = allowance(journal, model.info, requestTokens(request));
   if (typeof allowed === "string") return { problem: `the ${allowed} budget leaves no room for it.` };
   const maxTokens = Math.min(allowed, tokens + (model.info.thinking === "none" ? 0 : THINKING_TOKENS));
   const began = Date.now();
   const { blocks, stop, usage, cost, requestId } = await withDeadline(signal, timeLeftMs(journal), (inTime) =>
-    model.complete({ ...request, maxTokens, effort: "low" }, inTime, () => {}),
+    model.complete({ ...request, maxTokens }, inTime, () => {}),
   );
   const ms = Date.now() - began;
   const spent = { model: model.name, usage, cost: cost ?? computeCost(usage, model.info), ms, requestId };

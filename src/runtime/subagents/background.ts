@@ -14,7 +14,7 @@ import { boundText } from "../../workspace/commands/output.ts";
 import type { Agent, BackgroundAgents, Run } from "../agent.ts";
 import { delegate } from "./delegate.ts";
 
-const SIDE_BY_SIDE = 4;
+export const AGENTS_AT_ONCE = 12;
 
 /** Elsewhere a question would pause the whole run. It also stops the clock, which a time budget needs. */
 export const mayAsk = ({ guard, journal }: Agent): boolean =>
@@ -61,7 +61,8 @@ export function openBackgroundAgents(agent: Agent, run: Pick<Run, "signal" | "ap
         else if (!signal.aborted) reports.set(callId, { text: `It failed: ${errorMessage(error)}` });
       },
     );
-    running.set(callId, { done, own });
+    // The next need not wait for the model to take this one's report.
+    running.set(callId, { done: done.then(start), own });
   }
 
   async function runDetachable(callId: string, turn: AbortSignal, begin: DetachableWork): Promise<Outcome | undefined> {
@@ -87,7 +88,8 @@ export function openBackgroundAgents(agent: Agent, run: Pick<Run, "signal" | "ap
 
   function start(): void {
     for (const [callId, job] of journal.state.conversation.work.background) {
-      if (running.has(callId) || running.size >= SIDE_BY_SIDE) continue;
+      const working = [...running.keys()].filter((id) => !reports.has(id));
+      if (signal.aborted || running.has(callId) || reports.has(callId) || working.length >= AGENTS_AT_ONCE) continue;
       const own = new AbortController();
       follow(callId, work(callId, job, AbortSignal.any([signal, own.signal])), own);
     }

@@ -56,15 +56,19 @@ function plainText([program = "", ...args]: string[]): string {
 /** Whether it fetches dependencies, or makes the place for them. Running such a command twice does no harm. */
 export const isInstall = (words: string[]): boolean => INSTALL.test(plainText(words));
 
+/** Without `run` these are the manager's own, even where a script has the name. So are all of npm's. */
+const OWN_SUBCOMMANDS =
+  / (audit|pack|publish|outdated|link|prune|rebuild|version|why)$|^(yarn check|bun build|pnpm (deploy|setup))$/;
+
 /** The scripts of this folder's package.json that it would run. */
 export function listScriptNames(words: string[]): string[] {
   const text = plainText(words);
   const several = /^(run-[sp]|npm-run-all2?) (.*)/.exec(text)?.[2]?.split(" ");
-  return (
-    several ??
-    /^(?:npm|pnpm|yarn|bun)(?: -s| --silent)?(?: run| run-script)?(?: -s| --silent)? (\w\S*)/.exec(text)?.slice(1) ??
-    []
-  );
+  if (several) return several;
+  const [, manager, run, name] =
+    /^(npm|pnpm|yarn|bun)(?: -s| --silent)?( run| run-script)?(?: -s| --silent)? (\w\S*)/.exec(text) ?? [];
+  const isOwn = manager === "npm" || INSTALL.test(text) || OWN_SUBCOMMANDS.test(`${manager} ${name}`);
+  return name && (run || !isOwn) ? [name] : [];
 }
 
 /** Whether it tests, builds or lints, and so is unlikely to rewrite a source file. */

@@ -1,6 +1,7 @@
 // A line's exit code is that of its last command, so `npm test | tail` and `npm test; echo done` hide a failure.
 // `pipefail` would change what the line does. Instead each part that matters reports its own status on the side.
 
+import path from "node:path";
 import { type Command, forEachChild, parse, type SyntaxNode } from "unbash";
 import type { CommandEnd, PartExit } from "../../core/outcome.ts";
 import { oneLine } from "../../lib/text/strings.ts";
@@ -76,20 +77,25 @@ function splitParts(line: string, checks: string[], cwd: string): { parts: Part[
   const script = line.length > MAX_LENGTH ? undefined : parse(line);
   if (!script || script.errors?.length || /\bshopt\b|__status|\$_\b/.test(line)) return { parts: [] };
   const parts: Part[] = [];
+  /** Whose package.json a script's name is looked up in. */
+  let folder = cwd;
   // A test before a stash comes back ran on other files, which the snapshots around the line cannot show.
   const popsAt = [...line.matchAll(POPS_STASH)].at(-1)?.index ?? -1;
   const testsWith = (node: SyntaxNode): boolean => {
     const words = node.type === "Command" && node.end > popsAt ? splitWords(node) : [];
-    return words.length > 0 && (runsTests(words, cwd) || checks.includes(words.join(" ")));
+    return words.length > 0 && (runsTests(words, folder) || checks.includes(words.join(" ")));
   };
 
   function visit(node: SyntaxNode, isPiped: boolean): void {
     // In the background a wrapper would be what `$!` names. Words hold substitutions, whose failures are the line's business.
     if ((node.type === "Statement" && node.background) || node.type === "Word" || node.type === "Function") return;
-    const found = parts.length;
+    const [found, outer] = [parts.length, folder];
+    const [program, target = "/"] = node.type === "Command" ? splitWords(node) : [];
+    if (program === "cd") folder = path.resolve(folder, target);
     if (node.type === "Pipeline") node.commands.forEach((part, at) => void visit(part, at < node.commands.length - 1));
     else if (node.type !== "Command") forEachChild(node, (child) => visit(child, false));
-    const isFilter = node.type === "Command" && FILTERS.test(splitWords(node)[0] ?? "echo");
+    if (node.type === "Subshell") folder = outer;
+    const isFilter = node.type === "Command" && FILTERS.test(program ?? "echo");
     if (parts.length === found && (testsWith(node) || (isPiped && !isFilter)))
       parts.push({ pos: node.pos, end: node.end, isTest: testsWith(node) });
   }
