@@ -49,7 +49,7 @@ async function step(agent: Agent, run: Run): Promise<RunOutcome | undefined> {
     return verified?.status === "completed" ? checkGoal(agent, run) : verified;
   }
 
-  const ending = checkProgress(conversation) ?? checkBudgetForRequest(journal, run);
+  const ending = checkProgress(conversation, agent.guard.policy().inTerminal) ?? checkBudgetForRequest(journal, run);
   if (ending) return ending;
 
   const call = chooseOwnCall(journal);

@@ -9,11 +9,15 @@ import { restsOnChange } from "../state/evidence.ts";
 export const WARN_AFTER = 3;
 const STOP_AFTER = 7;
 const LONGEST_CYCLE = 13;
+/** The same for a look at something elsewhere, such as CI, with at most a wait between two looks. */
+export const STOP_POLLING_AFTER = 17;
+const LOOKS_ELSEWHERE = /^(mcp__|call_tool$|web_fetch$|job$)/;
+const WAITS_OR_LOOKS = /(^|[;&|]\s*)(sleep|gh|glab|curl|kubectl) /;
 /** After the first answer that fails its checks, or the first plan that is blocked. */
 const MORE_TRIES = 3;
 
 /** Ends a run that another request would not help. */
-export function checkProgress(conversation: Conversation): RunOutcome | undefined {
+export function checkProgress(conversation: Conversation, mayPoll = false): RunOutcome | undefined {
   const checks = [...conversation.evidence.checks.values()];
   if (conversation.rejections > MORE_TRIES && checks.some(restsOnChange) && checks.every(({ passed }) => passed))
     return { status: "unverified", reason: "check_changed" };
@@ -24,7 +28,22 @@ export function checkProgress(conversation: Conversation): RunOutcome | undefine
       status: "failed",
       error: "The model gave an empty reply twice. Rephrase the prompt, or try another model.",
     };
-  return staleSteps(conversation) >= STOP_AFTER ? { status: "incomplete", reason: "loop" } : undefined;
+  const limit = mayPoll && isPolling(conversation) ? STOP_POLLING_AFTER : STOP_AFTER;
+  return staleSteps(conversation) >= limit ? { status: "incomplete", reason: "loop" } : undefined;
+}
+
+/** Whether the latest steps only wait for something that the model has no hand in. */
+export function isPolling({ recent }: Conversation): boolean {
+  const steps = recent.slice(-WARN_AFTER);
+  const calls = steps.flatMap(({ blocks }) => extractCalls(blocks));
+  return (
+    calls.length > 0 &&
+    new Set(steps.map(computeSignature)).size <= 2 &&
+    calls.every(
+      ({ name, input }) =>
+        LOOKS_ELSEWHERE.test(name) || (name === "bash" && WAITS_OR_LOOKS.test(String(input.command))),
+    )
+  );
 }
 
 /** How many of the latest steps repeat a recent one, with the same calls and the same results. */

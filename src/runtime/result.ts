@@ -201,8 +201,11 @@ function buildSummary(
     ...noted("todo").slice(-MAX_NAMED),
     "an accepted answer",
   ];
-  const said = conversation.messages
-    .map((message) => (message.role === "assistant" ? extractText(message.blocks).trim() : ""))
+  const replies = conversation.messages.filter((message) => message.role === "assistant");
+  // What it said to an earlier prompt would read as news of this one.
+  const said = replies
+    .slice(Math.max(0, replies.length - conversation.stepsSincePrompt))
+    .map(({ blocks }) => extractText(blocks).trim())
     .findLast(Boolean);
   return [
     `Stopped: ${why}.`,

@@ -86,3 +86,14 @@ test("the model knows of a loop, and can end it", async () => {
   await turn(t, "and now?", "Quiet.");
   expect(model.requests[3].text).toContain("No /loop runs any more");
 });
+
+test("waiting for something gets advice and more steps than a loop, and still ends within 20", async () => {
+  const w = world();
+  const model = await w.model(({ step }) => (step === 0 ? say("Earlier words.") : bash("sleep 0; echo in_progress")));
+  const t = await openAgent(w, FULL);
+  await turn(t, "hello", "Earlier words.");
+  await turn(t, "wait for CI", "Stopped in a loop");
+  expect(model.requests.length - 1).toBe(18);
+  expect(model.requests[5].text).toContain("Use a command that waits");
+  expect(t.text()).not.toContain("last said");
+});

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { bash, say } from "../support/model.ts";
+import { bash, say, use } from "../support/model.ts";
 import { KEYS, openAgent, turn } from "../support/terminal.ts";
-import { world } from "../support/world.ts";
+import { FULL, world } from "../support/world.ts";
 
 const SETTINGS = ".claude/settings.json";
 const TRUST = "Trust this project's settings?";
@@ -67,4 +67,11 @@ test("what needs a restart, and a rule that does not hold, are each said once", 
   await turn(t, "one", "First.");
   await turn(t, "two", "Second.");
   expect(t.text().match(/\/reload reads them|a rule that does not hold/g)).toHaveLength(2);
+});
+
+test("after its own edit of the hooks, the model and the user are told when they will hold", async () => {
+  const w = world();
+  const model = await w.model([use("write", { path: SETTINGS, content: JSON.stringify(before("true")) }), say("Set.")]);
+  await turn(await openAgent(w, FULL), "add a hook", /Set\..*wait for your trust/s);
+  expect(model.requests[1].result.text).toContain("hold from the user's next prompt");
 });

@@ -60,11 +60,15 @@ export async function prepareCall(
     if (effect.kind === "command") effect.hosts = [...(effect.hosts ?? []), ...(open.get(call.id)?.hosts ?? [])];
     const judgement = await judgeWithAskRules(tool.name, action, policy);
     if (judgement.decision.risk !== "read") refuseMarkers(effect, input);
-    return { action, judgement, remarks: unknown ? [`[${unknown}]`] : [] };
+    const setsUp = policy.inTerminal && writtenFiles(effect).some(({ path }) => SETTINGS_FILE.test(path));
+    return { action, judgement, remarks: [unknown, setsUp && NOT_YET].flatMap((text) => (text ? `[${text}]` : [])) };
   } catch (error) {
     return { error: errorMessage(error) };
   }
 }
+
+const SETTINGS_FILE = /\/\.(claude\/settings(\.local)?|agent\/config)\.json$/;
+const NOT_YET = "New rules and hooks hold from the user's next prompt, so you cannot try them before that.";
 
 /** A call's arguments under their own names. Hooks get these too, so that no other spelling can slip past one. */
 export const callInput = (tools: Toolbox, { name, input }: Call): Call["input"] =>

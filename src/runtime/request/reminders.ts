@@ -17,7 +17,7 @@ import { describeBranch } from "../../workspace/overview.ts";
 import type { Agent, Run } from "../agent.ts";
 import { gauges } from "../budget.ts";
 import { reportAsyncHooks } from "../hooks/events.ts";
-import { staleSteps, WARN_AFTER } from "../progress.ts";
+import { isPolling, STOP_POLLING_AFTER, staleSteps, WARN_AFTER } from "../progress.ts";
 import { reportEndedJobs, reportLoops, reportLostJobs } from "./job-notices.ts";
 import { addInstructions, addRunTerms } from "./opening.ts";
 
@@ -38,6 +38,10 @@ const GO_ON: Record<Stop, string> = {
 const LOOPING =
   "You are repeating the same calls with the same results, which is a loop. " +
   "Try something different, or stop and say what is in the way. If this goes on, the run will be ended.";
+
+const POLLING =
+  `Nothing has changed, and ${STOP_POLLING_AFTER - WARN_AFTER} more such steps will end the run. ` +
+  "Use a command that waits, such as gh run watch, or sleep for a minute or more between looks.";
 
 /** What has changed since the last request. It is appended, so that what the model has seen stays as it was. */
 export function addReminders(agent: Agent, run: Run): void {
@@ -61,7 +65,8 @@ export function addReminders(agent: Agent, run: Run): void {
   const onceAStep = (topic: string, text: string): void => {
     if (conversation.pinned.notices.get(topic)?.digest !== step) addNotice(agent, topic, text, step);
   };
-  if (staleSteps(conversation) === WARN_AFTER) onceAStep("loop", LOOPING);
+  if (staleSteps(conversation) === WARN_AFTER)
+    onceAStep("loop", agent.guard.policy().inTerminal && isPolling(conversation) ? POLLING : LOOPING);
   if (conversation.stepsSincePrompt > 0 && conversation.stepsSincePrompt % REMIND_EVERY === 0)
     onceAStep("reminder", reminder(agent.journal));
 }
