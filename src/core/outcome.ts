@@ -24,6 +24,8 @@ export interface CommandEnd {
 export interface PartExit {
   command: string;
   exit: number | null;
+  /** It is a test command whose output says that no test ran. */
+  ranNone?: true;
 }
 
 export const NOTE_SECTIONS = ["progress", "facts", "decisions", "todo", "failed"] as const;

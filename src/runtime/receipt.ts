@@ -94,8 +94,9 @@ function describeCheck(command: string, record: CheckRecord, atStart: boolean | 
   return `${passed && !restsOnChange(record) ? "✓" : "✗"} ${oneLine(command, 100)} (${remarks.filter(Boolean).join("; ")})`;
 }
 
-function describeTest({ command, exit, stale, job, isRunning }: NonNullable<Evidence["lastTest"]>): string {
+function describeTest({ command, exit, stale, job, isRunning, ranNone }: NonNullable<Evidence["lastTest"]>): string {
   if (isRunning) return `… ${oneLine(command, 100)} was still running, as job ${job}`;
+  if (ranNone) return `✗ ${oneLine(command, 100)} exited with 0 but ran no test`;
   const how = exit === 0 ? "passed" : exit === null ? "did not finish" : `failed with exit ${exit}`;
   return `${exit === 0 ? "✓" : "✗"} ${oneLine(command, 100)} ${how}${stale ? " before the last change" : ""}`;
 }

@@ -290,3 +290,11 @@ test.each([
   await w.model([put(["a", "bad"]), bash("sh test.sh"), compare, say("Done.")]);
   expect((await w.run([...FULL, "go"])).receipt).toMatch(row);
 });
+
+test("a test command that ran no test gets no tick", async () => {
+  const w = world();
+  await w.model(then(bash("node --test")));
+  const { receipt, last_test } = await w.run([...FULL, "go"]);
+  expect(receipt).toContain("✗ node --test exited with 0 but ran no test");
+  expect(last_test).toEqual({ command: "node --test", exit: 0 });
+});

@@ -1,6 +1,7 @@
 // A command that the shell has started, and what callers are told of it.
 
 import type { Command } from "./command.ts";
+import { ranNoTests } from "./no-tests.ts";
 import type { Confined } from "./sandbox.ts";
 import type { CommandResult, CommandSpec, Job } from "./shell-types.ts";
 import type { Watched } from "./statuses.ts";
@@ -39,6 +40,9 @@ export function report(run: Run, exit: number | null = run.exit ?? null): Comman
   const taken = run.command.take();
   const output = run.spec.tty ? taken.replace(/\r+\n/g, "\n") : taken;
   const [parts, saved] = [run.watched?.read(run.command.statuses(), exit), run.command.saved()];
+  // A job's output comes in pieces.
+  if (parts?.test?.exit === 0 && run.job === undefined && ranNoTests(output, !run.spec.command.includes("|")))
+    parts.test.ranNone = true;
   return {
     ...parts,
     output: run.condense?.(output, exit === null ? undefined : saved, exit === 0 && !parts?.failedPart) ?? output,
