@@ -131,7 +131,7 @@ export type NewEntry =
   | ({ type: "background"; changes: FileChange[] } & Changes)
   /** What came before was recorded elsewhere, so its grants and answers are void. A branch is from this machine. */
   | { type: "import"; isBranch?: true }
-  | ({ type: "end" } & RunOutcome);
+  | ({ type: "end"; branch?: string } & RunOutcome);
 
 /** Where a check ran. `nowhere` is for one that needed the sandbox when there was none. */
 export type Where = "sandbox" | "host" | "nowhere";

@@ -152,6 +152,8 @@ export interface SessionSummary {
   title: string;
   /** What the user has named it. */
   name?: string;
+  /** The git branch on which its last run in the terminal ended. */
+  branch?: string;
   /** It is a review's, so `--continue` and the picker pass over it. */
   review?: true;
   cwd: string;

@@ -6,6 +6,7 @@ import type { Result, RunOutcome } from "../core/result.ts";
 import { waitingCalls } from "../state/calls.ts";
 import type { Journal } from "../state/journal.ts";
 import { addNotice, updateNotice } from "../state/notices.ts";
+import { currentBranch } from "../workspace/root.ts";
 import type { Agent, Run } from "./agent.ts";
 import { runEndHooks } from "./calls/hooks.ts";
 import { CANCELLED, closeOpenCalls } from "./calls/record.ts";
@@ -47,7 +48,8 @@ export async function runOnce(agent: Agent, run: Run, prompt: Prompt | undefined
   let result = buildResult(agent, ending, checkFiles);
   try {
     if (ending.status !== "paused") restoreModel(journal);
-    journal.append({ type: "end", ...ending });
+    const branch = isRoot && agent.guard.policy().inTerminal ? currentBranch(journal.options.workspace) : undefined;
+    journal.append({ type: "end", ...ending, branch });
     journal.flush();
   } catch (error) {
     result = buildResult(agent, { status: "failed", error: ending.error ?? errorMessage(error) });

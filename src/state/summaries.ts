@@ -16,7 +16,7 @@ interface Outline {
   addedDirs: string[];
 }
 
-const OUTLINES: IndexKind<Outline> = { name: "sessions", version: 2, derive: readOutline };
+const OUTLINES: IndexKind<Outline> = { name: "sessions", version: 3, derive: readOutline };
 
 const BLANK = { title: "", cwd: "", workspace: "", model: "", steps: 0, cost_usd: null };
 
@@ -29,6 +29,7 @@ function readOutline(dir: string): Outline {
       ...BLANK,
       name: entries.findLast((entry) => entry.type === "name")?.name,
       ...(options && { cwd: options.cwd, workspace: options.workspace, model: options.model }),
+      branch: entries.findLast((entry) => entry.type === "end")?.branch,
       review: options?.review,
       title: first ? oneLine(first.type === "prompt" ? first.text : `!${first.command}`, 80) : "",
       status: ending?.status ?? (first?.type === "shell" ? "completed" : "crashed"),

@@ -433,3 +433,13 @@ test("/undo leaves the branch that was switched to clean, /undo git goes all the
   await turn(t, "/undo", /Put back 2 files.*Put back 2 files/s);
   expect([w.read("a.txt"), w.read("b.txt")]).toEqual(["theirs", "theirsmore\n"]);
 });
+
+test("the list of sessions shows, and finds by, the branch that each ended on", async (context) => {
+  const w = committed(context);
+  await w.model([bash("git switch -qc fix/heron"), say("Switched.")]);
+  const t = await openAgent(w, ["--mode", "auto"]);
+  await turn(t, "mend it", "Switched.");
+  await turn(t, "/clear", "New conversation");
+  await t.submit("/resume heron");
+  await t.shows(/mend it +fix\/heron · 2 steps/);
+});

@@ -16,10 +16,11 @@ function ago(time: number): string {
   return minutes < 24 * 60 ? `${Math.floor(minutes / 60)}h ago` : `${Math.floor(minutes / (24 * 60))}d ago`;
 }
 
-const toChoice = ({ id, name, title, status, steps, updated_at }: SessionSummary): Choice<string> => ({
+const toChoice = ({ id, name, title, branch, status, steps, updated_at }: SessionSummary): Choice<string> => ({
   label: name ?? title,
   detail: dotted([
     status !== "completed" && (status === "idle" ? "open elsewhere" : status),
+    branch && oneLine(branch, 30),
     plural(steps, "step"),
     ago(Date.parse(updated_at)),
   ]),
