@@ -44,7 +44,7 @@ export function fileConcern(file: string, access: Access, tool: string, policy: 
     );
     const instead =
       guarded === SECRET ? "Work without its content; a template such as .env.example is open" : undefined;
-    const isSettings = access === "read" && policy.classifyEnvFile(real);
+    const isSettings = access === "read" && policy.classifyTracked(real);
     const offer = isSettings && {
       routine: true,
       note: "Git tracks it, and nothing in it looks secret. A rule would open it to commands too, whatever it comes to hold.",
@@ -170,7 +170,7 @@ export function isHiddenFromCommands(file: string, policy: Policy): boolean {
 export const isHiddenNow = (file: string, policy: Policy): boolean =>
   isHiddenFromCommands(file, {
     ...policy,
-    isGenerated: (name) => policy.isGenerated(name) || policy.classifyEnvFile(name) === "committed",
+    isGenerated: (name) => policy.isGenerated(name) || policy.classifyTracked(name) === "committed",
   });
 
 /** Whether sandboxed commands may not change this file or folder. */

@@ -1,7 +1,7 @@
 import type { Rule } from "../config/settings/rule.ts";
 import type { Environment } from "../core/environment.ts";
 import type { Mode, Risk } from "../core/permissions.ts";
-import type { EnvFileKind } from "./secrets/committed.ts";
+import type { TrackedKind } from "./secrets/committed.ts";
 
 /** Everything that a judgement depends on. Folders are real paths. */
 export interface Policy {
@@ -26,7 +26,7 @@ export interface Policy {
   /** Whether a file with a secret's name holds only what sandboxed commands put there. */
   isGenerated(path: string): boolean;
   /** Whether such a file seems to hold only a project's settings. */
-  classifyEnvFile(path: string): EnvFileKind | undefined;
+  classifyTracked(path: string): TrackedKind | undefined;
   /** Nobody will be asked: what would ask is refused. */
   unattended: boolean;
   /** The workspace's git remotes when an unattended session began, with their addresses. */

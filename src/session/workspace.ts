@@ -14,7 +14,7 @@ import { viewCaches } from "../guardrails/sandbox/cache-store.ts";
 import { createGit } from "../guardrails/sandbox/git.ts";
 import { registryHosts } from "../guardrails/sandbox/registries.ts";
 import { createSandbox } from "../guardrails/sandbox/sandbox.ts";
-import { classifyEnvFile } from "../guardrails/secrets/committed.ts";
+import { createClassifier } from "../guardrails/secrets/committed.ts";
 import { envFileValues } from "../guardrails/secrets/env-files.ts";
 import { createRedactor } from "../guardrails/secrets/redact.ts";
 import { credentialPaths, withoutProviderKeys } from "../guardrails/secrets/secrets.ts";
@@ -88,7 +88,7 @@ export interface OpenWorkspace extends Workspace {
     | "environment"
     | "readable"
     | "isInstalled"
-    | "classifyEnvFile"
+    | "classifyTracked"
     | "hookScripts"
     | "sandbox"
     | "restorable"
@@ -197,8 +197,9 @@ export function openWorkspace({
       environment,
       readable,
       isInstalled: (file) => isInstalled(file) || caches.holds(file),
-      classifyEnvFile: (file) =>
-        classifyEnvFile(file, createGit(environment.variables, [workspace, ...addedDirs, ...writable])),
+      classifyTracked: createClassifier(workspace, () =>
+        createGit(environment.variables, [workspace, ...addedDirs, ...writable]),
+      ),
       hookScripts,
       sandbox: {
         problem: async () => (external ? EXTERNAL : sandbox.problem()),

@@ -66,7 +66,7 @@ function project() {
         readable: [],
         isInstalled: installedSoftware({}, path.join(root, "home")),
         isGenerated: () => false,
-        classifyEnvFile: () => undefined,
+        classifyTracked: () => undefined,
         unattended: false,
         remotes: {},
         hookScripts: () => [path.join(workspace, "hook.sh")],

@@ -1,8 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
 import { attempt } from "../../lib/files.ts";
-import { shownPath } from "../../lib/paths.ts";
-import { firstFew } from "../../lib/text/format.ts";
 import type { Launch } from "../../workspace/commands/process.ts";
 import type { Confined, Sandbox } from "../../workspace/commands/sandbox.ts";
 import type { Backend, CommandProfile } from "./backend.ts";
@@ -20,6 +18,7 @@ import { resolved, tryStat } from "./files.ts";
 import { fewFrozen } from "./frozen.ts";
 import { createGateway } from "./gateway.ts";
 import { createGit, type Git } from "./git.ts";
+import { createHiddenNotes } from "./hidden-notes.ts";
 import { hintsFor } from "./hints.ts";
 import { describeMissingHooks } from "./husky.ts";
 import type { SandboxOptions } from "./options.ts";
@@ -34,11 +33,6 @@ export type Opened = Pick<Sandbox, "confine" | "close"> & Pick<CheckoutWatcher, 
 
 /** Each one costs a few mounts a command. */
 const MAX_NESTED_REPOSITORIES = 32;
-
-/** Their paths and messages often say "build" or "test". */
-const GIT_COMMANDS = /\b(git|gh) ("[^"]*"|'[^']*'|[^;&|\n"'])*/g;
-/** Loose, since a wrong guess costs only a note. */
-const BUILDS_OR_TESTS = /\b(build|(py|vi)?test|jest|rspec)\b/;
 
 export async function openSandbox(options: SandboxOptions, backend: Backend): Promise<Opened> {
   const gateway = createGateway(options, backend);
@@ -56,23 +50,7 @@ export async function openSandbox(options: SandboxOptions, backend: Backend): Pr
   /** A command may have failed for want of something that the user, or a command outside, has since put in a cache. */
   let hasFailed = false;
 
-  /** The commands that name one are each told once, and the others once for each kind. */
-  const told = new Set<string>();
-
-  /** A server or a build goes on without its variables, and a test fails for what seems another reason. */
-  function describeEnvFiles(hidden: string[], command: string, isJob: boolean): string[] {
-    const kind = isJob ? "job" : BUILDS_OR_TESTS.exec(command.replace(GIT_COMMANDS, ""))?.[0];
-    if (!kind) return [];
-    const names = hidden
-      .filter((name) => /\/\.env[^/]*$/i.test(name))
-      .map((name) => shownPath(options.workspace, name));
-    const key = names.some((name) => command.includes(name)) ? command : kind;
-    if (told.has(key) || names.length === 0) return [];
-    told.add(key);
-    return [
-      `In the sandbox ${firstFew(names, 3)} reads as empty, so this may go otherwise for the user. If it needs those variables, tell the user: it then has to run with sandbox: false, or they can allow read(${names[0]}).`,
-    ];
-  }
+  const describeHidden = createHiddenNotes(git, options.workspace);
 
   /** Looks at the workspace as it is just before a command. `review` is for what that command does. */
   async function prepare(launch: Launch): Promise<CommandProfile & Pick<Confined, "review">> {
@@ -144,7 +122,7 @@ export async function openSandbox(options: SandboxOptions, backend: Backend): Pr
         return [
           ...notes.splice(0),
           ...undone,
-          ...describeEnvFiles(hidden, command, exit === null),
+          ...describeHidden(hidden, command, exit),
           ...(exit === null ? [] : describeHiddenEdits(git, options.workspace, command, hidden)),
           ...redirected,
           ...(explained.length > 0 ? explained : hintsFor(output, exit, circumstances)),

@@ -161,6 +161,8 @@ function prepareSurroundings(guard: Guard, { action, judgement }: Ready, span: S
   }
   // Only what ran unasked: a secret file that a person had to allow stays one.
   const named = judgement.decision.risk === "reversible" ? [...(span?.writes ?? []), ...(span?.mentions ?? [])] : [];
+  // But a new one that the model writes out holds only its own words.
+  if (effect.kind === "write" && !effect.before) named.push(realPath(effect.path));
   return watchGenerated(
     guard,
     named.filter((file) => findRoot(file, policy)),

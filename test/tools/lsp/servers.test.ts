@@ -29,7 +29,7 @@ function open({ before = "", waitMs = 60_000, sandboxed = false, mode = "full", 
     ...{
       isInstalled: () => false,
       isGenerated: () => false,
-      classifyEnvFile: () => undefined,
+      classifyTracked: () => undefined,
       restorable: async () => true,
     },
     sandbox: {
