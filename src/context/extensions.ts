@@ -2,6 +2,7 @@
 import path from "node:path";
 import { listFolder } from "../config/document.ts";
 import { foldersDownTo } from "../config/home.ts";
+import { findNestedWorktree } from "../config/main-checkout.ts";
 import { type AgentKind, discoverAgents, discoverFolderAgents } from "./agents.ts";
 import {
   discoverFolderSkills,
@@ -95,6 +96,8 @@ export async function discoverExtensions(search: SkillSearch, bundledDir: string
         if (above.includes(folder) || path.relative(search.workspace, folder).split("/").includes("node_modules"))
           continue;
         if (!listFolder(folder).some(({ name }) => HOLDERS.includes(name))) continue;
+        // It holds copies of those that the model has already.
+        if (findNestedWorktree(search.workspace, folder)) continue;
         const reading = packages.get(folder) ?? readPackage(folder);
         packages.set(folder, reading);
         visited.push(await reading);

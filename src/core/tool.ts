@@ -132,6 +132,7 @@ export interface OfferContext {
   /** `many` are more than their list can describe. */
   skills: "none" | "few" | "many";
   remembers: boolean;
+  inTerminal: boolean;
 }
 
 /** What the runtime needs to know about a tool before any call of it. It never goes by a tool's name. */

@@ -47,7 +47,7 @@ export function fileConcern(file: string, access: Access, tool: string, policy: 
     const isSettings = access === "read" && policy.classifyTracked(real);
     const offer = isSettings && {
       routine: true,
-      note: "Git tracks it, and nothing in it looks secret. A rule would open it to commands too, whatever it comes to hold.",
+      note: "Git tracks it, and it looks like settings or test data. A rule would open it to commands too, whatever it comes to hold.",
       suggestion: { tool: "read", pattern: `./${literalPattern(shown)}` },
     };
     return {

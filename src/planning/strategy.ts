@@ -51,11 +51,13 @@ export function chooseOwnCall(journal: Journal): Call | undefined {
 }
 
 /** Sends an answer back, once, if the plan has open steps. Says whether it did. */
-export function remindOfOpenSteps(log: Log): boolean {
+export function remindOfOpenSteps(log: Log, inTerminal = false): boolean {
   const { journal } = log;
   const { plan, reminded } = journal.state.conversation.work;
   // In plan mode the plan is the answer.
   if (reminded || openSteps(plan).length === 0 || journal.options.mode === "plan") return false;
+  // The steps wait for the user's reply.
+  if (inTerminal && /\?[*_\s]*$/m.test(journal.state.conversation.answer)) return false;
   addNotice(
     log,
     "open-steps",

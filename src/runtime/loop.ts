@@ -44,7 +44,7 @@ async function step(agent: Agent, run: Run): Promise<RunOutcome | undefined> {
     const tool = spelledTool(journal);
     if (tool) return askForRealCall(agent, tool);
     if (await reportLateErrors(agent, run)) return undefined;
-    if (remindOfOpenSteps(agent) || (await refusesStop(agent, run))) return undefined;
+    if (remindOfOpenSteps(agent, agent.guard.policy().inTerminal) || (await refusesStop(agent, run))) return undefined;
     const verified = await verifyAnswer(agent, run);
     return verified?.status === "completed" ? checkGoal(agent, run) : verified;
   }

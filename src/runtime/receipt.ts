@@ -1,3 +1,5 @@
+import path from "node:path";
+import { findNestedWorktree } from "../config/main-checkout.ts";
 import { WHOLE_WORKSPACE } from "../core/changes.ts";
 import type { Entry, EntryOf } from "../core/entries.ts";
 import { firstFew, plural } from "../lib/text/format.ts";
@@ -66,6 +68,18 @@ export function buildReceipt(facts: Facts): string {
       return shown.map((line, at) => `${(at === 0 ? label : "").padEnd(9)}${line}`);
     })
     .join("\n");
+}
+
+/** A new worktree brings every file of the project, which would crowd out those that were edited. */
+export function foldWorktrees(workspace: string, files: string[]): string[] {
+  if (files.length <= MAX_NAMED) return files;
+  const folders = [...new Set(files.map((file) => path.dirname(file)))];
+  const roots = new Map(folders.map((folder) => [folder, findNestedWorktree(workspace, path.join(workspace, folder))]));
+  const names = files.map((file) => {
+    const root = roots.get(path.dirname(file));
+    return root ? `the worktree ${path.relative(workspace, root)}` : file;
+  });
+  return [...new Set(names)];
 }
 
 /** The refusals that still stand: a call that worked on a later try leaves nothing undone. */

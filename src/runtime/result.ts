@@ -15,7 +15,7 @@ import { restsOnChange } from "../state/evidence.ts";
 import { findTmpFiles } from "../workspace/commands/tmp.ts";
 import type { Agent } from "./agent.ts";
 import { givenChecks } from "./checks/run.ts";
-import { buildReceipt, listStandingRefusals } from "./receipt.ts";
+import { buildReceipt, foldWorktrees, listStandingRefusals } from "./receipt.ts";
 
 const MAX_NAMED = 10;
 const BUDGETS: Record<Limit, string> = { steps: "step", tokens: "token", cost: "cost", time: "time" };
@@ -82,7 +82,10 @@ export function buildResult(
       .join("\n"),
     receipt: buildReceipt({
       // Only the first few are named. The terminal session has shown the earlier ones.
-      changed: [...writtenLately, ...(agent.guard.policy().inTerminal ? [] : written.filter((file) => !isLate(file)))],
+      changed: foldWorktrees(agent.journal.options.workspace, [
+        ...writtenLately,
+        ...(agent.guard.policy().inTerminal ? [] : written.filter((file) => !isLate(file))),
+      ]),
       checkedOut: [...latest].filter((file) => checkedOutLately.has(file)).length,
       isFresh:
         evidence.unchecked ||

@@ -128,3 +128,12 @@ test.each([false, true])("a summary's decisions go to NOTES.md only if it is the
   expect(w.exists("NOTES.md") && w.read("NOTES.md").includes("8123")).toBe(isThere);
   expect(w.exists("NOTES.md")).toBe(isThere);
 });
+
+test("the first memory of a project changes no tool, and so keeps the cache", async () => {
+  const w = world();
+  const model = await w.model([use("remember", { text: "The port is 8123" }), say("Kept."), say("Still.")]);
+  const t = await openAgent(w, ["--mode", "edit"]);
+  await turn(t, "remember the port", "Kept.");
+  await turn(t, "and?", "Still.");
+  expect(model.requests[2].body.tools).toEqual(model.requests[0].body.tools);
+});

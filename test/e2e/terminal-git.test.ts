@@ -443,3 +443,15 @@ test("the list of sessions shows, and finds by, the branch that each ended on", 
   await t.submit("/resume heron");
   await t.shows(/mend it +fix\/heron · 2 steps/);
 });
+
+test("a worktree inside the workspace is one name on the receipt, and adds no skills and no diff", async (context) => {
+  const many = Object.fromEntries(Array.from({ length: 12 }, (_, at) => [`src/${at}.txt`, "copied\n"]));
+  const w = committed(context, { ...many, ".claude/commands/ship.md": "Ship it." });
+  const script = [bash("git worktree add -q -b side trees/side; echo mine > z.txt"), bash("cat trees/side/src/1.txt")];
+  const model = await w.model([...script, say("Made.")]);
+  const t = await openAgent(w, ["--mode", "auto"]);
+  await turn(t, "go", /Changed +the worktree trees\/side, z\.txt/);
+  expect(model.requests[2].raw).not.toContain("side:ship");
+  await turn(t, "/diff uncommitted", "+ mine");
+  expect(t.text()).not.toContain("+ copied");
+});

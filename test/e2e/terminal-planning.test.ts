@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { bash, say, use, useAll } from "../support/model.ts";
-import { KEYS, openAgent } from "../support/terminal.ts";
+import { KEYS, openAgent, turn } from "../support/terminal.ts";
 import { FULL, world } from "../support/world.ts";
 
 const HELD = "until test -e ../go; do sleep 0.05; done";
@@ -81,4 +81,12 @@ test("/reflect proposes, the user accepts, a later prompt shows what was used, a
   await terminal.answer("› Make it a skill", KEYS.enter);
   await terminal.shows("Wrote");
   expect((await w.json(["skills", "list"])).filter(({ source }) => source === "project")).toHaveLength(1);
+});
+
+test("a question to the user is not sent back for the open steps of a plan", async () => {
+  const w = world();
+  const steps = [{ id: "a", title: "Agree on the design", status: "active" }];
+  const model = await w.model([use("plan", { steps }), say("**Which store do you want?**\n\n1. SQLite\n2. Files")]);
+  await turn(await openAgent(w), "design it", "Which store");
+  expect(model.requests).toHaveLength(2);
 });

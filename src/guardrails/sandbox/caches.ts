@@ -181,17 +181,15 @@ function mustMove({ user, hosts, isWritable }: CacheTerms, place: string, format
 function goVariables(terms: CacheTerms): NodeJS.ProcessEnv {
   const { user, places, own } = terms;
   const proxies = goSetting(user, "GOPROXY") ?? "https://proxy.golang.org,direct";
-  // Go makes its modules read-only by default, which would keep the agent's home from being removed.
-  const GOFLAGS = `${goSetting(user, "GOFLAGS") ?? ""} -modcacherw`.trim();
   // The state of the checksum database lies under GOPATH, wherever the modules are.
   const GOPATH = `${own}/go`;
   if (terms.isWritable(places.goModules))
-    return { GOFLAGS, ...(!terms.isWritable(`${places.goPath}/pkg`) && { GOPATH, GOMODCACHE: places.goModules }) };
+    return terms.isWritable(`${places.goPath}/pkg`) ? {} : { GOPATH, GOMODCACHE: places.goModules };
   if (!mustMove(terms, places.goModules, "go", proxies)) return {};
   const downloads = `${places.goModules}/cache/download`;
   // What the user already has, private modules above all, serves when the first proxy does not.
   const GOPROXY = proxies.replace(/^[^,|]+/, (first) => `${first}|${pathToFileURL(downloads)}`);
-  return { GOFLAGS, GOPATH, GOMODCACHE: `${GOPATH}/pkg/mod`, ...(tryStat(downloads) && { GOPROXY }) };
+  return { GOPATH, GOMODCACHE: `${GOPATH}/pkg/mod`, ...(tryStat(downloads) && { GOPROXY }) };
 }
 
 function cargoVariables(terms: CacheTerms): NodeJS.ProcessEnv {

@@ -47,6 +47,7 @@ export function offeredTools(agent: Agent, profile = chooseProfile(agent.window)
     searchesTools: loading !== "all" && agent.tools.mcp.servers().length > 0,
     skills: skills.length === 0 ? "none" : searchedSkills(skills, agent.window.size()).length > 0 ? "many" : "few",
     remembers: agent.settings.memory.enabled,
+    inTerminal: agent.guard.policy().inTerminal === true,
   };
   const builtIn = agent.tools.builtIn.filter(
     ({ internal, essential, isUseful }) => !internal && (isUseful?.(situation) ?? (essential || !situation.isSmall)),

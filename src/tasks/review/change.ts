@@ -1,7 +1,7 @@
 // The change that a review reads, in parts that each fit a request.
 import { UsageError } from "../../core/errors.ts";
 import { findCommit, type Git, splitNames } from "../../workspace/checkouts/git.ts";
-import { PLAIN_DIFF, stageAll } from "../../workspace/checkouts/working-tree.ts";
+import { PLAIN_DIFF, stageOwn } from "../../workspace/checkouts/working-tree.ts";
 
 const CONTEXT_LINES = 15;
 
@@ -30,7 +30,7 @@ export async function readChange(git: Git, { base, uncommitted, staged }: Scope)
   const head = await findCommit(git, "HEAD");
   const from = base === undefined ? (head ?? (await git.run(["mktree"]))) : await findFork(git, base, head);
   const isCommitted = base !== undefined && !uncommitted;
-  const tree = isCommitted ? `${head}^{tree}` : await (staged ? git.run(["write-tree"]) : stageAll(git));
+  const tree = isCommitted ? `${head}^{tree}` : await (staged ? git.run(["write-tree"]) : stageOwn(git));
   const diff = ["diff", ...PLAIN_DIFF, "--find-renames", "--submodule=short", "--no-relative"];
   const names = splitNames(await git.run([...diff, "--name-only", "-z", from, tree]));
   const patches = (await git.run([...diff, `--unified=${CONTEXT_LINES}`, from, tree])).split(/^(?=diff --git )/m);

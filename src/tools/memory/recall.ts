@@ -12,7 +12,8 @@ const HITS = 8;
 export function recallTool(memories: Memories): Tool {
   return defineTool({
     name: "recall",
-    isUseful: () => memories.exist(),
+    // In a long session, a tool that came with the first memory would cost the whole cache.
+    isUseful: ({ inTerminal, remembers, isSmall }) => (inTerminal && remembers && !isSmall) || memories.exist(),
     description: "Search what earlier sessions remembered. since, until: dates.",
     schema: z.object({ query: z.string(), since: z.optional(z.string()), until: z.optional(z.string()) }),
     prepare: ({ query, ...dates }) => ({

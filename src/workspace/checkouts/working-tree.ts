@@ -32,10 +32,10 @@ export async function withScratchIndex<Value>(
 
 /**
  * Stages every file that git does not ignore, and gives the tree's id. An untracked repository is staged as its files,
- * where git would record only the id of a commit that exists nowhere else.
+ * where git would record only the id of a commit that exists nowhere else. Those in `leftOut` end in a slash.
  */
-export async function stageAll(git: Git): Promise<string> {
-  const opened = new Set<string>();
+export async function stageAll(git: Git, leftOut: string[] = []): Promise<string> {
+  const opened = new Set(leftOut);
   for (;;) {
     const untracked = splitNames(await git.run(["ls-files", "-z", "--others", "--exclude-standard"], { raw: true }));
     const nested = untracked.filter((name) => name.endsWith("/") && !opened.has(name));
@@ -46,8 +46,23 @@ export async function stageAll(git: Git): Promise<string> {
     const input = nested.map((name) => `100644 ${empty}\t${name}.agent-placeholder\0`).join("");
     await git.run(["update-index", "-z", "--replace", "--index-info"], { input, raw: true });
   }
-  await git.run(["add", "--all"]);
+  await git.run(["add", "--all", "--", ".", ...leftOut.map((name) => `:(exclude,literal)${name}`)]);
   return git.run(["write-tree"]);
+}
+
+/** The same, without the repository's other worktrees that lie inside this one, whose work is on their own branches. */
+export async function stageOwn(git: Git): Promise<string> {
+  const root = await git.run(["rev-parse", "--show-toplevel"]);
+  const listed = (await git.run(["worktree", "list", "--porcelain"])).match(/(?<=^worktree ).*/gm) ?? [];
+  const inside = listed
+    .filter((folder) => folder.startsWith(`${root}/`))
+    .map((folder) => folder.slice(root.length + 1));
+  // Git refuses a pathspec for a folder that it ignores.
+  const untracked = inside.length > 0 ? await git.run(["ls-files", "-z", "--others", "--exclude-standard"]) : "";
+  return stageAll(
+    git,
+    splitNames(untracked).filter((name) => inside.includes(name.slice(0, -1))),
+  );
 }
 
 /** Makes the repositories that were added since `base` untracked again, so that `stageAll` takes their files. */
@@ -68,7 +83,7 @@ export async function diffUncommitted(workspace: string, variables: Variables): 
   if (!repository) throw new UsageError(`${workspace} is not a git repository. /diff shows what the agent changed.`);
   return withScratchIndex(workspace, repository, variables, async (git) => {
     const head = (await findCommit(git, "HEAD")) ?? (await git.run(["mktree"]));
-    const args = ["diff", ...PLAIN_DIFF, "--submodule=short", head, await stageAll(git), "--"];
+    const args = ["diff", ...PLAIN_DIFF, "--submodule=short", head, await stageOwn(git), "--"];
     return git.run(["-c", "core.quotePath=false", ...args]);
   });
 }

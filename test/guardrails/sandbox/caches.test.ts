@@ -122,6 +122,8 @@ test("without layers caches move, and the user's downloads only when their regis
   expect(few).toMatchObject({ GOCACHE: `${own}/gocache`, XDG_CACHE_HOME: `${own}/cache` });
   expect(few.MINIFLARE_REGISTRY_PATH).toBe(`${own}/miniflare_registry_path`);
   expect([few.npm_config_cache, few.CARGO_HOME, few.GOMODCACHE].filter(Boolean)).toEqual([]);
+  // Makefiles read it, and one more flag can break them.
+  expect(cacheVariables({ ...terms, hosts: ["proxy.golang.org"] }).GOFLAGS).toBeUndefined();
   expect(fs.existsSync(`${own}/cache/ms-playwright/a`)).toBe(true);
   expect(cacheVariables({ ...terms, hosts: ["*.crates.io", "proxy.golang.org"] })).toMatchObject({
     CARGO_HOME: `${own}/cargo`,
