@@ -124,7 +124,7 @@ export type NewEntry =
   /** Files were put back as they were before entry `to`. */
   | ({ type: "undo"; to: number } & Undone)
   /** The conversation goes on from just before entry `to`. */
-  | { type: "rewind"; to: number }
+  | { type: "rewind"; to: number; clears?: true }
   /** The process before this one died without recording an `end`. */
   | { type: "crash"; diedAt?: number }
   /** What changed while a background job ran, or what could not be recorded at the time. */

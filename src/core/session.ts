@@ -128,8 +128,8 @@ export interface Session {
     paths?: string[];
     keepCheckedOut?: boolean;
   }): Promise<Undone>;
-  /** Drops the conversation from the prompt entry `to` onward. Files are left alone. */
-  rewind(to: number): void;
+  /** Drops the conversation from the prompt entry `to` onward. Files are left alone. `clears` drops its name too. */
+  rewind(to: number, clears?: true): void;
   context(): ContextUse;
   /** Summarises all but the last step now, giving most room to `focus`. */
   compact(focus?: string): Promise<void>;

@@ -195,10 +195,10 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
         await recover(agent);
         return undo(agent, request);
       }),
-    rewind(to) {
+    rewind(to, clears) {
       requireIdle();
       if (journal.entries(to, to)[0]?.type !== "prompt") throw new UsageError("There is no such prompt to go back to.");
-      journal.append({ type: "rewind", to });
+      journal.append({ type: "rewind", to, clears });
       reportRewoundJobs(agent);
     },
     context: () => contextUse(state, agent.window),

@@ -21,7 +21,13 @@ const OUTLINES: IndexKind<Outline> = { name: "sessions", version: 3, derive: rea
 const BLANK = { title: "", cwd: "", workspace: "", model: "", steps: 0, cost_usd: null };
 
 function readOutline(dir: string): Outline {
-  const { entries, state } = readSession(dir);
+  const { entries: all, state } = readSession(dir);
+  const entries = all.slice(
+    Math.max(
+      0,
+      all.findLastIndex((entry) => entry.type === "rewind" && entry.clears),
+    ),
+  );
   const { options, ending, steps, cost, unpriced, clock, addedDirs } = state.ledger;
   const first = entries.find((entry) => entry.type === "prompt") ?? entries.find((entry) => entry.type === "shell");
   return {

@@ -170,3 +170,10 @@ test("the user's own command finds a file in a folder of the model's /tmp, but f
   await turn(t, "go", "Saved.");
   await turn(t, `!cat "${folder}/a.md" ${folder}/b.md`, /inner-2.*b\.md: No such file/s);
 });
+
+test("a command may be named readme", async () => {
+  const w = world({ ".claude/commands/readme.md": "Bring the README up to date." });
+  const model = await w.model([say("Updated.")]);
+  await turn(await openAgent(w), "/readme", "Updated.");
+  expect(model.requests[0].text).toContain("Bring the README up to date.");
+});

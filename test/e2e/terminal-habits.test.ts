@@ -460,21 +460,21 @@ test("-r takes a session's name", async () => {
   expect((await openAgent(w, ["-r", "alerts"])).text()).toContain("One.");
 });
 
-test.each([
-  ["y", "x\nx\n"],
-  [KEYS.enter, "x\n"],
-])("/clear names the jobs that it stops, and starts them again only on a yes: %j", async (key, log) => {
-  const w = world({ "sub/log": "" });
-  const start = bash("echo x >> log; sleep 60", { background: true, cwd: "sub" });
-  const model = await w.model([start, say("Started."), say("Afresh.")]);
+test("/clear keeps a job running and the old conversation stored, and /resume asks before it ends the job", async () => {
+  const w = world({ "CLAUDE.md": "Be brief." });
+  const start = bash("echo x >> log; sleep 60", { background: true });
+  const model = await w.model([start, say("Started."), use("job", { id: 1 }), say("Afresh.")]);
   const t = await openAgent(w, FULL);
-  await turn(t, "go", "Started.");
-  await t.submit("/clear");
-  await t.answer(/Stopped job 1 with its session: echo x.*New conversation.*Start that job again/s, key);
-  if (key === "y") await t.shows("1 job");
-  await t.idle();
+  await turn(t, "start the heron", "Started.");
+  await turn(t, "/clear", /New conversation.*Still running: 1 job/s);
   await turn(t, "next", "Afresh.");
-  expect([w.read("sub/log"), model.requests[2].text.includes("It runs as job 1")]).toEqual([log, key === "y"]);
+  expect(model.requests[2].raw).not.toContain("heron");
+  expect(model.requests[2].raw).toMatch(/Be brief.*running already.*job 1: echo x/s);
+  expect([w.read("log"), model.requests[3].result.text]).toEqual(["x\n", expect.stringContaining("still running")]);
+  expect((await w.json(["sessions", "list"])).map(({ title }) => title)).toEqual(["next", "start the heron"]);
+  await t.submit("/resume start the heron");
+  await t.answer("These jobs end with this session", "y");
+  await t.shows(/Stopped job 1 with its session.*Resumed.*Started\./s);
 });
 
 test("a pipeline that hides a failure gets no tick", async () => {

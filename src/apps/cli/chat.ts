@@ -165,7 +165,6 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
     async open(id) {
       const last = session;
       session = await openSession({ ...inTerminal, afterClear: last && !id, ...opening(id) });
-      leftJobs = last?.listRunningJobs() ?? [];
       return session;
     },
     async restartJobs() {

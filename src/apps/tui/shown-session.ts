@@ -52,6 +52,10 @@ export function showSession(host: Host, stage: Stage, first: Session, hooks: Sho
     hooks.onOpen();
     const unwatchJobs = host.onJobEnd(hooks.onJobEnd);
     const unwatchEvents = session.subscribe((event) => {
+      if (event.type === "rewind" && event.clears) {
+        stage.clear();
+        hasTitle = false;
+      }
       transcript.handle(event);
       followTitle(event);
       hooks.onEvent(event);

@@ -154,7 +154,7 @@ function shadowed(file: string, skill: Skill, winner: Skill, inOneRoot: boolean)
 }
 
 const findCommands = (folder: string): { files: FoundSkill[]; skipped: Skipped[] } => ({
-  files: findInPlace(folder, /^(?!readme\.md$).*\.md(\.txt)?$/i).map((file) => ({
+  files: findInPlace(folder, /\.md(\.txt)?$/i).map((file) => ({
     file,
     dir: realPath(path.dirname(file)),
     isLink: true,

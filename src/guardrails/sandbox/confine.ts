@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { attempt } from "../../lib/files.ts";
+import { isInside } from "../../lib/paths.ts";
 import type { Launch } from "../../workspace/commands/process.ts";
 import type { Confined, Sandbox } from "../../workspace/commands/sandbox.ts";
 import type { Backend, CommandProfile } from "./backend.ts";
@@ -25,7 +26,7 @@ import type { SandboxOptions } from "./options.ts";
 import { OWN_BRANCH_SETTINGS } from "./own-branch.ts";
 import { buildPolicy, type Policy, privateTmp, workspaceRoots, writableRoots } from "./policy.ts";
 import { watchName } from "./protected-paths.ts";
-import { createRepositoryReader } from "./repositories.ts";
+import { createRepositoryReader, findCommonDir } from "./repositories.ts";
 import { createSurvey, type Findings } from "./survey.ts";
 import { createCaches, readToolchains } from "./toolchains.ts";
 
@@ -166,7 +167,13 @@ function createPolicyMaker(options: SandboxOptions, git: Git): (found: Findings,
   return (found: Findings, more: MorePaths): Policy => {
     // A nested repository that appears later is the commands' own, and theirs to configure or delete.
     nested ??= found.repositories.filter((root) => !roots.includes(root)).slice(0, MAX_NESTED_REPOSITORIES);
-    const repositories = [...roots, ...nested].flatMap((root) => repositoryAt(root) ?? []);
+    const known = [...roots, ...nested].flatMap((root) => repositoryAt(root) ?? []);
+    // But in a new worktree of one of these, git must not record a stand-in either.
+    const worktrees = found.repositories
+      .filter((root) => !known.some((each) => each.root === root) && found.hidden.some((name) => isInside(root, name)))
+      .filter((root) => known.some(({ commonDir }) => commonDir === findCommonDir(root, roots)))
+      .flatMap((root) => repositoryAt(root) ?? []);
+    const repositories = [...known, ...worktrees.map((worktree) => ({ ...worktree, guarded: [] }))];
     // A link named like a secret hides the file that it leads to, but never a whole folder.
     const hidden = found.hidden.filter((name) => tryStat(name)?.isDirectory() || tryStat(resolved(name))?.isFile());
     const writable = [...options.writable, ...more.writable];

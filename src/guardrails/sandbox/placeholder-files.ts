@@ -18,8 +18,12 @@ const MAX_TRACKED = 200;
 const earlyConfig = (index: number): string => `/dev/sandbox/gitconfig-${index}`;
 const earlyExclude = (index: number): string => `/dev/sandbox/gitignore-${index}`;
 
-/** Whatever a stand-in holds, git takes the file's content from its index, and refuses to add one that is not there. */
-const KEEP_FILTER = '\n[filter "sandbox"]\n\tclean = git cat-file blob :0:%f\n\tsmudge = cat\n\trequired = true\n';
+/**
+ * Whatever a stand-in holds, git takes the file's content from its index, and refuses to add one that is not there.
+ * Worktrees share the patterns, and a file that can be written is no stand-in.
+ */
+const KEEP_FILTER =
+  '\n[filter "sandbox"]\n\tclean = "if test -w %f; then cat; else git cat-file blob :0:%f; fi"\n\tsmudge = cat\n\trequired = true\n';
 
 type Placeholder = [path: string, content: Content];
 
@@ -43,10 +47,14 @@ export function placeholdersFor(
   const forTools = [...harmless]
     .filter(([file]) => hidden.includes(file) && !findOwner(file))
     .map(([file, text]): Placeholder => [file, { text }]);
-  const forGit = repositories.flatMap((repository) =>
+  const checkouts = repositories.map((each) => ({
+    ...each,
+    hidden: hidden.filter((name) => findOwner(name) === each),
+  }));
+  const forGit = [...new Set(repositories.map(({ commonDir }) => commonDir))].flatMap((commonDir) =>
     gitPlaceholders(
-      repository,
-      hidden.filter((name) => findOwner(name) === repository),
+      commonDir,
+      checkouts.filter((checkout) => checkout.commonDir === commonDir && checkout.hidden.length > 0),
     ),
   );
   const userIgnores = path.resolve(home, variables.XDG_CONFIG_HOME ?? ".config", "git/ignore");
@@ -86,9 +94,9 @@ function loosePlaceholders(root: string, index: number, loose: string[], userIgn
 }
 
 /** Keeps git from tripping over hidden paths or recording them as changed. What is untracked is excluded. */
-function gitPlaceholders({ root, commonDir, tracked }: Repository, hidden: string[]): Placeholder[] {
-  if (hidden.length === 0) return [];
-  const patterns = hidden.map((name) => toPattern(root, name));
+function gitPlaceholders(commonDir: string, checkouts: (Repository & { hidden: string[] })[]): Placeholder[] {
+  if (checkouts.length === 0) return [];
+  const patterns = checkouts.flatMap(({ root, hidden }) => hidden.map((name) => toPattern(root, name)));
   const exclusions = extended(`${commonDir}/info/exclude`, patterns);
   const attributes = patterns
     .flatMap((pattern) => [pattern, `${pattern}/**`])
@@ -97,10 +105,13 @@ function gitPlaceholders({ root, commonDir, tracked }: Repository, hidden: strin
     ...extended(`${commonDir}/info/attributes`, attributes),
     ...extended(`${commonDir}/config`, [KEEP_FILTER]),
   ];
-  const known = tracked(hidden);
   // Without the filter git would commit a stand-in. Left unreadable, the files only make it fail.
-  if (filter.length < 2 || !known) return exclusions;
-  return [...exclusions, ...filter, ...hidden.flatMap((name) => placeholderFor(name, known))];
+  if (filter.length < 2) return exclusions;
+  const standIns = checkouts.flatMap(({ hidden, tracked }) => {
+    const known = tracked(hidden);
+    return known ? hidden.flatMap((name) => placeholderFor(name, known)) : [];
+  });
+  return [...exclusions, ...filter, ...standIns];
 }
 
 const toPattern = (root: string, name: string): string =>

@@ -54,3 +54,13 @@ test("a hidden folder with a tracked link stays unreadable, and is not taken for
   expect(await succeeding("ls denied")).toEqual([]);
   expect(git(world.workspace, "ls-files", "denied")).toBe("denied/a\ndenied/link\n");
 });
+
+test("git records no stand-in in a worktree that a command has added, and still sees the file's open twin", async (context) => {
+  const world = makeWorld({ "fx/.env": "the real key\n", ".gitignore": "trees\n" });
+  const twin = `${world.workspace}/fx/.env`;
+  const { ok } = openSandboxed(context, world, { exempt: (file) => file === twin });
+  await ok("git worktree add -q -b side trees/side");
+  await ok("cd trees/side && ! grep -q real fx/.env && sleep 1 && echo b > a.txt && git commit -qam change");
+  await ok("echo edited > fx/.env && git commit -qam twin");
+  expect(git(world.workspace, "show", "side:fx/.env", "HEAD:fx/.env")).toBe("the real key\nedited\n");
+});

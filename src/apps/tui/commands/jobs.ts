@@ -80,11 +80,17 @@ export const jobs: Command = {
 };
 
 /** For what needs a new sandbox, which ends the jobs in the old one. */
-export async function mayRestartJobs({ session, ask }: CommandContext): Promise<boolean> {
+export const mayRestartJobs = (context: CommandContext): Promise<boolean> =>
+  askAboutJobs(context, "This needs a new sandbox. Stop these jobs, and start them again there?");
+
+export const mayLeaveJobs = (context: CommandContext): Promise<boolean> =>
+  askAboutJobs(context, "These jobs end with this session. Go on?");
+
+async function askAboutJobs({ session, ask }: CommandContext, title: string): Promise<boolean> {
   const running = session.jobs().filter((job) => job.running);
   if (running.length === 0) return true;
   const agreed = await ask({
-    title: "This needs a new sandbox. Stop these jobs, and start them again there?",
+    title,
     body: (width) => running.flatMap(({ command }) => wrap(escapeControls(command), width)),
     choices: [
       { hotkey: "y", label: "Yes", value: true },

@@ -8,6 +8,7 @@ import type { Host } from "../host.ts";
 import { dotted } from "../lines.ts";
 import type { Stage } from "../stage.tsx";
 import type { Command, CommandContext } from "./command.ts";
+import { describeRunning, mayLeaveJobs } from "./jobs.ts";
 
 function ago(time: number): string {
   const minutes = Math.floor((Date.now() - time) / 60_000);
@@ -66,10 +67,11 @@ export const resume: Command = {
   description: "Go on with an earlier session",
   argumentHint: "[words]",
   waits: true,
-  async run({ ask, host, session, switchTo }, args) {
+  async run(context, args) {
+    const { ask, host, session, switchTo } = context;
     if (args === session.id) throw new UsageError("That is this session. /resume lists the others.");
     const id = host.hasSession(args) ? args : await pickSession(ask, host, args, session.id);
-    if (id) await switchTo(id);
+    if (id && (await mayLeaveJobs(context))) await switchTo(id);
   },
 };
 
@@ -108,11 +110,13 @@ export const branch: Command = {
   description: "Go on in a copy of this conversation, and keep the original",
   argumentHint: "[name]",
   waits: true,
-  async run({ host, session, switchTo, note }, args) {
+  async run(context, args) {
+    const { host, session, switchTo, note } = context;
     const first = session.history().find((entry) => entry.type === "prompt");
     if (!first) throw new UsageError("There is no conversation to copy yet.");
     // Both would go on with the same calls.
     if (host.hasOpenWork()) throw new UsageError("Some calls are unfinished. /continue them, or /rewind, first.");
+    if (!(await mayLeaveJobs(context))) return;
     const name = args || `${oneLine(host.readName(session.id) ?? first.text, LONGEST_NAME - 10)} (branch)`;
     await switchTo(host.branchSession(oneLine(name, LONGEST_NAME)));
     note("accent", `This is a copy, on the same files. /resume ${session.id} goes back to the original.`);
@@ -123,21 +127,16 @@ export const clear: Command = {
   name: "clear",
   description: "Start a new conversation",
   waits: true,
-  async run({ host, session, switchTo, ask }) {
-    const { length } = session.jobs().filter(({ running }) => running);
-    await switchTo();
-    if (length === 0) return;
-    const restarts = await ask({
-      title: `Start ${length === 1 ? "that job" : "those jobs"} again here?`,
-      choices: [
-        { hotkey: "y", label: "Yes", detail: "as for a server or a watcher", value: true },
-        { hotkey: "n", label: "No", value: false },
-      ],
-      // Running a command twice is never the default.
-      initial: 1,
-      guarded: true,
-    });
-    if (restarts) await host.restartJobs();
+  async run(context) {
+    const { host, session, switchTo, loops, note } = context;
+    const running = describeRunning(session.jobs());
+    const first = session.history().find((entry) => entry.type === "prompt");
+    if (!running || !first || host.hasOpenWork()) return (await mayLeaveJobs(context)) ? switchTo() : undefined;
+    // Jobs cannot move to another session, so the conversation moves out instead.
+    const copy = host.branchSession(oneLine(host.readName(session.id) ?? first.text, LONGEST_NAME));
+    session.rewind(first.seq, true);
+    loops.stopAll("its session has ended");
+    note("accent", `Still running: ${running}. /resume ${copy} has the earlier conversation.`);
   },
 };
 

@@ -86,6 +86,7 @@ function describe(event: Event, tasks: ReadonlyMap<string, RunningItem>, plan: P
     case "undo":
       return { lines: describeRestored(event, width) };
     case "rewind":
+      if (event.clears) return { lines: describeNote("success", "New conversation", width) };
       return {
         lines: describeNote("success", "Rewound. The model no longer sees that prompt or what followed.", width),
       };
