@@ -6,7 +6,7 @@ import type { Settings } from "../config/settings/settings.ts";
 import type { Environment } from "../core/environment.ts";
 import { UsageError } from "../core/errors.ts";
 import type { Flags } from "../core/options.ts";
-import { sha256 } from "../lib/files.ts";
+import { attempt, sha256 } from "../lib/files.ts";
 import { openSession } from "../session/open.ts";
 import { resolveOptions } from "../session/options.ts";
 import { findProjectPaths } from "../session/paths.ts";
@@ -18,6 +18,8 @@ import { worktreePath } from "./worktree.ts";
 
 /** Git ignores it, and a session there should be set up as one here is. */
 const LOCAL_INSTRUCTIONS = "/CLAUDE.local.md";
+
+const NODE_LOCKFILES = ["package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"];
 
 function placeFor(name: string, workspace: string, environment: Environment): string {
   const main = findMainCheckout(workspace);
@@ -49,6 +51,15 @@ async function chooseBase(git: Git, { worktreeFromHead }: Settings): Promise<str
   for (const name of worktreeFromHead ? [] : [named, "origin/main", "origin/master"])
     if (name && (await findCommit(git, name))) return name;
   return "HEAD";
+}
+
+/** Tests would pass or fail on versions that the branch does not have. */
+function warnOfOtherPackages(from: string, to: string): string | undefined {
+  const read = (folder: string, name: string): string | undefined =>
+    attempt(() => fs.readFileSync(path.join(folder, name), "utf8"));
+  const other =
+    fs.existsSync(path.join(to, "node_modules")) && NODE_LOCKFILES.find((name) => read(from, name) !== read(to, name));
+  return other ? `node_modules is a copy of this checkout's, whose ${other} differs. Install there first.` : undefined;
 }
 
 /** Makes one for the branch. `base` is where that starts, if neither the repository nor a remote had it. */
@@ -83,7 +94,8 @@ export async function addNamedWorktree(
     patterns: [...listCopied(settings), LOCAL_INSTRUCTIONS, ...localHooks],
   };
   await makeCheckout({ from: workspace, to: worktree, variables }, files, new AbortController().signal);
-  if (settings.worktree.setup === undefined) return { worktree, base };
+  if (settings.worktree.setup === undefined)
+    return { worktree, base, warning: warnOfOtherPackages(workspace, worktree) };
   const session = await openSession({
     flags: { ...flags, cwd: worktree, unattended: true },
     environment,

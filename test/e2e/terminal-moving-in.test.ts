@@ -140,3 +140,13 @@ test("the window is named for the first prompt, as text, and then for the sessio
     "alerts · agent",
   ]);
 });
+
+test("a named worktree says so when its copied packages are for another lockfile", async () => {
+  const w = world({ ".gitignore": "node_modules\n", "package-lock.json": "old", "node_modules/a/index.js": "" });
+  w.git("add", ".");
+  w.git("commit", "-qm", "start");
+  await w.model([]);
+  expect((await openAgent(w, ["-w", "fix/same"])).text()).not.toContain("differs");
+  w.write({ "package-lock.json": "new" });
+  await startAgent(w, ["-w", "fix/other"], { columns: 200 }).shows("whose package-lock.json differs");
+});
