@@ -125,6 +125,9 @@ export interface Hooks {
   investigate(signal: AbortSignal, question: Investigation): Promise<{ text: string } | { problem: string }>;
 }
 
+/** Of those that the model waits for, and again of those in the background. */
+export const AGENTS_AT_ONCE = 12;
+
 /** The sub-agents that work while the model goes on, during one run. */
 export interface BackgroundAgents {
   /** Starts the sub-agents that are due. */

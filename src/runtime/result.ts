@@ -54,7 +54,9 @@ export function buildResult(
   const [checkedOut, checkedOutLately] = [checkedOutFiles(ledger), checkedOutFiles(ledger, lastPrompt?.seq)];
   const written = changed.filter((file) => !checkedOut.has(file));
   const isLate = (file: string): boolean => latest.has(file) && !checkedOutLately.has(file);
-  const writtenLately = written.filter(isLate);
+  const { inTerminal } = agent.guard.policy();
+  // There a prompt that deletes the file of an earlier one has changed it, though the session as a whole has not.
+  const writtenLately = (inTerminal ? [...latest] : written).filter(isLate);
   const { plan } = conversation.work;
   const candidates = rankCandidates(conversation.work.candidates);
   const hasStopHooks = ending.status === "completed" && agent.hooks.list().some(isUsersStopHook);
@@ -84,7 +86,7 @@ export function buildResult(
       // Only the first few are named. The terminal session has shown the earlier ones.
       changed: foldWorktrees(agent.journal.options.workspace, [
         ...writtenLately,
-        ...(agent.guard.policy().inTerminal ? [] : written.filter((file) => !isLate(file))),
+        ...(inTerminal ? [] : written.filter((file) => !isLate(file))),
       ]),
       checkedOut: [...latest].filter((file) => checkedOutLately.has(file)).length,
       isFresh:
@@ -95,7 +97,7 @@ export function buildResult(
           ({ seq, files, uncovered }) =>
             seq > (lastPrompt?.seq ?? 0) && (files.some((file) => !file.checkedOut) || !!uncovered?.length),
         ),
-      uncovered: otherChanges(ledger).uncovered,
+      uncovered: otherChanges(ledger, inTerminal ? lastPrompt?.seq : 0).uncovered,
       checkFiles,
       evidence: { ...evidence, refused: refused.length ? listStandingRefusals(refused, agent.journal.entries()) : [] },
       answer: conversation.answer,

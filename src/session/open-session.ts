@@ -37,6 +37,8 @@ export interface OpenSession extends Session {
   onJobEnd(watcher: () => void): () => void;
   /** Writes the conversation as Claude Code's scripts read it, and gives the file. */
   updateTranscript(): Promise<string>;
+  /** Lets the model know, with its next request, what a review outside this conversation has found. */
+  reportReview(findings: string[]): void;
   /** Tells the Notification hooks that the session waits for a prompt. */
   notifyIdle(): void;
   /** Asks the model about the session, which does not hear of it. It may be called during a run. */

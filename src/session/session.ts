@@ -158,6 +158,11 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
     async updateTranscript() {
       return (await import("../runtime/hooks/transcript.ts")).updateTranscript(journal);
     },
+    reportReview(findings) {
+      requireIdle();
+      const text = "The user ran a review, and has seen these findings. Act on them only as the user asks.";
+      addNotice(agent, "review", [text, ...findings].join("\n"));
+    },
     notifyIdle: () => notifyIdleHooks(agent),
     async askAside(question, signal) {
       const { answerSideQuestion } = await import("../runtime/side-question.ts");

@@ -24,7 +24,16 @@ const discover = ({ root, workspace }) => discoverSkills(at(workspace), `${root}
 test("the bundled skills are valid, and cheap to list", async () => {
   const { skills, skipped } = await discoverSkills(at(place().workspace), BUNDLED);
   expect([skills.map(({ name }) => name), skipped]).toEqual([
-    ["agent-help", "commit", "debug-test", "review-diff", "security-review", "simplify", "write-skill"],
+    [
+      "agent-help",
+      "commit",
+      "debug-test",
+      "deep-research",
+      "review-diff",
+      "security-review",
+      "simplify",
+      "write-skill",
+    ],
     [],
   ]);
   for (const { dir } of skills) expect(await validateSkill(dir)).toEqual([]);

@@ -184,12 +184,15 @@ test("Copilot's skills load, and doctor names its other files and opencode's", a
     ".github/prompts/p.prompt.md": "Fix.",
     ".github/hooks/h.json": {},
     "opencode.json": {},
+    ".claude/workflows/audit.js": "",
   });
   delete w.env.ANTHROPIC_API_KEY;
   const items = Object.fromEntries((await w.json(["doctor"], 1)).map((row) => [row.id, row.items]));
   expect(items.skills).toEqual([`${w.path(".github/skills")}: ship`]);
   expect(items.ignored.map((line) => line.split(" is not read.")[0])).toEqual(
-    [".github/agents", ".github/prompts", ".github/hooks", "opencode.json"].map((name) => w.path(name)),
+    [".claude/workflows", ".github/agents", ".github/prompts", ".github/hooks", "opencode.json"].map((name) =>
+      w.path(name),
+    ),
   );
 });
 

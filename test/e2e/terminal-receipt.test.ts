@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { callToHost, callToServe } from "../support/hosts.ts";
-import { say, use } from "../support/model.ts";
+import { bash, say, use } from "../support/model.ts";
 import { needs, until } from "../support/scratch.ts";
 import { ctrl, KEYS, openAgent, startAgent, turn } from "../support/terminal.ts";
 import { FULL, world } from "../support/world.ts";
@@ -133,4 +133,13 @@ test("/undo takes back a slow install's manifest with its lockfile, and folds th
   await turn(t, "go", "Added.");
   await turn(t, "/undo", /Put back 7 files.*package\.json.*3\.log and 2 more, which git ignores/s);
   expect([w.read("package.json"), w.exists("bun.lock"), w.exists("5.log")]).toEqual(["{}", false, false]);
+});
+
+test("a prompt that deletes the file of an earlier one names it", async () => {
+  const w = world();
+  await w.model([bash("echo a > draft.txt"), say("Made."), bash("rm draft.txt"), say("Gone.")]);
+  const t = await openAgent(w, FULL);
+  await turn(t, "make it", "Made.");
+  await turn(t, "drop it", /Gone\..*Changed +draft\.txt/s);
+  expect(w.exists("draft.txt")).toBe(false);
 });

@@ -189,6 +189,19 @@ test("/review prints findings as path:line, and puts them in a prompt", async ()
   expect(model.requests[1].text).toContain("- keep.txt:1 It is lost. Nothing keeps it.");
 });
 
+test("findings that are not put in a draft still reach the model, so that the user can pick among them", async () => {
+  const w = repository();
+  w.write({ "keep.txt": "lose\n" });
+  const finding = { path: "keep.txt", line: 1, severity: "low", title: "It is lost", detail: "Nothing keeps it." };
+  const model = await w.model([say(JSON.stringify({ findings: [finding] })), say("Mended.")]);
+  const t = await openAgent(w);
+  await t.submit("/review");
+  await t.answer("mend these?", "n");
+  await t.idle();
+  await turn(t, "fix the first", "Mended.");
+  expect(model.requests[1].text).toMatch(/keep\.txt:1 It is lost.*fix the first/s);
+});
+
 test("with nothing uncommitted, /review takes the branch's commits, and no Stop hook holds it up", async () => {
   const w = repository({
     ".claude/settings.json": { hooks: { Stop: [{ hooks: [{ type: "command", command: "exit 2" }] }] } },

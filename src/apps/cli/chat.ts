@@ -231,6 +231,7 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
     shareLoops(list) {
       listLoops = list;
     },
+    reportReview: (findings) => opened().reportReview(findings),
     notifyIdle: () => opened().notifyIdle(),
     askAside: (question, signal) => opened().askAside(question, signal),
     allowAlways: (rule) => opened().allowAlways(rule),

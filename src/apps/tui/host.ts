@@ -73,6 +73,8 @@ export interface Host {
   onJobEnd(watcher: () => void): () => void;
   /** Lets the model of this and later sessions see and end the loops. */
   shareLoops(list: () => RepeatedPrompt[]): void;
+  /** Lets the model know what a review has found. */
+  reportReview(findings: string[]): void;
   /** Tells the Notification hooks that the session waits for a prompt. */
   notifyIdle(): void;
   /** Asks the model about the session, outside its conversation. */

@@ -155,6 +155,7 @@ async function readState(file: string): Promise<unknown> {
 /** Files that other agents obey and this one does not read, with what to do about each. */
 const UNREAD: [string, string][] = [
   [".claude/mcp.json", "Copy its servers to .mcp.json."],
+  [".claude/workflows", "Write each as a skill that says which sub-agents to start."],
   [".codex/rules", 'Write them as "allow", "ask" and "deny" rules.'],
   [".codex/hooks.json", 'Write them under "hooks".'],
   [".codex/agents", "Write each as a Markdown file in .agents/agents."],

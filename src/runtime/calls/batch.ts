@@ -1,10 +1,9 @@
 import type { RunOutcome } from "../../core/result.ts";
 import { realPath } from "../../lib/paths.ts";
 import { inRunningOrder, type OpenCall } from "../../state/calls.ts";
-import type { Agent, Run } from "../agent.ts";
+import { AGENTS_AT_ONCE, type Agent, type Run } from "../agent.ts";
 import { checkBudgetForCall } from "../budget.ts";
 import { addTouchedNotices } from "../request/opening.ts";
-import { AGENTS_AT_ONCE } from "../subagents/background.ts";
 import { gate } from "./gate.ts";
 import { type PreparedCall, prepareCall, questionFor, writtenFiles } from "./prepare.ts";
 import { takeTurn } from "./turns.ts";

@@ -11,10 +11,8 @@ import { oneLine } from "../../lib/text/strings.ts";
 import { addNotice } from "../../state/notices.ts";
 import { REPORT } from "../../state/work.ts";
 import { boundText } from "../../workspace/commands/output.ts";
-import type { Agent, BackgroundAgents, Run } from "../agent.ts";
+import { AGENTS_AT_ONCE, type Agent, type BackgroundAgents, type Run } from "../agent.ts";
 import { delegate } from "./delegate.ts";
-
-export const AGENTS_AT_ONCE = 12;
 
 /** Elsewhere a question would pause the whole run. It also stops the clock, which a time budget needs. */
 export const mayAsk = ({ guard, journal }: Agent): boolean =>

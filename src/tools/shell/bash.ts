@@ -54,6 +54,8 @@ function describeLine(words: string[]): string {
     : words.map(shellWord).join(" ");
 }
 
+const OUT_OF_REACH = 'If it is a server, a command in the sandbox reaches it only with "localhost:<port>" in hosts.';
+
 /** `checks` gives the user's checks, which count as tests. */
 export function bashTool(shell: Shell, checks: () => string[] = () => []): Tool {
   return defineTool({
@@ -85,7 +87,9 @@ export function bashTool(shell: Shell, checks: () => string[] = () => []): Tool 
             detachable: room !== Infinity,
             condensed: room !== Infinity,
           });
-          const outcome = commandOutcome(result, describeEnding(result, seconds), unattended);
+          const ending = describeEnding(result, seconds);
+          if (result.running && sandbox === false) ending.lines.push(OUT_OF_REACH);
+          const outcome = commandOutcome(result, ending, unattended);
           // A script gets the output itself, whole, with no remarks for the model in it.
           return room === Infinity && !outcome.isError && result.exit === 0
             ? { ...outcome, data: wholeOutput(result) }

@@ -71,17 +71,17 @@ export const review: Command = {
     const cost = result.cost_usd ? ` It cost ${formatCost(result.cost_usd)}.` : "";
     note(result.status === "completed" ? "success" : "warning", result.summary + cost);
     if (!findings.length) return;
-    // The review had a context of its own, so this session's model has not seen them.
+    const listed = findings.map(({ path, line, title, detail }) => `- ${path}:${line} ${title}. ${detail}`);
     const mends = await ask({
       title: "Have the agent mend these?",
       choices: [
         { hotkey: "y", label: "Put them in a draft", value: true },
-        { hotkey: "n", label: "No", value: false },
+        { hotkey: "n", label: "No", detail: "the model hears of them with your next prompt", value: false },
       ],
       guarded: true,
     });
-    const listed = findings.map(({ path, line, title, detail }) => `- ${path}:${line} ${title}. ${detail}`);
-    if (mends)
-      setDraft({ text: ["A review found these. Check each, and mend those that hold:", ...listed].join("\n") });
+    // The review had a context of its own, so this session's model has not seen them.
+    if (!mends) return host.reportReview(listed);
+    setDraft({ text: ["A review found these. Check each, and mend those that hold:", ...listed].join("\n") });
   },
 };

@@ -170,7 +170,8 @@ export const undo: Command = {
         "Git's commits, branches, index or stash changed too. /undo git puts those back, with any files that a switch or pull brought.",
       );
     if (skipped.some(({ retry }) => retry)) note("accent", "Mend the cause, and /undo finishes the job.");
-    else if (skipped.length && !force) note("accent", "/undo force puts those back too, with any edits of yours in them.");
+    else if (skipped.length && !force)
+      note("accent", "/undo force puts those back too, with any edits of yours in them.");
   },
 };
 
