@@ -572,3 +572,16 @@ test("a hook that says much is shown from its fault", async () => {
   await w.model([write("a.ts"), say("Done.")]);
   expect((await w.agent(["run", ...FULL, "go"])).stderr).toMatch(/found fault.*29\s+30\s+a\.ts: error TS1/s);
 });
+
+test("leaving asks while a job runs", async () => {
+  const w = world();
+  await w.model([bash("sleep 60", { background: true }), say("Started.")]);
+  const t = await openAgent(w, FULL);
+  await turn(t, "go", "Started.");
+  t.press(ctrl("d"));
+  await t.answer("These jobs end with this session", "n");
+  await t.hides("These jobs end");
+  await t.submit("/exit");
+  await t.answer("These jobs end with this session", "y");
+  expect(await t.exited).toBe(0);
+});

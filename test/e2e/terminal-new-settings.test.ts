@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { bash, say, use } from "../support/model.ts";
-import { KEYS, openAgent, turn } from "../support/terminal.ts";
+import { KEYS, openAgent, startAgent, turn } from "../support/terminal.ts";
 import { FULL, world } from "../support/world.ts";
 
 const SETTINGS = ".claude/settings.json";
@@ -74,4 +74,17 @@ test("after its own edit of the hooks, the model and the user are told when they
   const model = await w.model([use("write", { path: SETTINGS, content: JSON.stringify(before("true")) }), say("Set.")]);
   await turn(await openAgent(w, FULL), "add a hook", /Set\..*wait for your trust/s);
   expect(model.requests[1].result.text).toContain("hold from the user's next prompt");
+});
+
+test("/reload asks again for trust that was declined", async () => {
+  const w = world({ [SETTINGS]: before("touch hooked") });
+  await w.model([bash("ls"), say("Listed.")]);
+  const t = startAgent(w);
+  await t.answer(TRUST, "n");
+  await t.idle();
+  await t.submit("/reload");
+  await t.answer(TRUST, "y");
+  await t.shows("were read again");
+  await turn(t, "go", "Listed.");
+  expect(w.exists("hooked")).toBe(true);
 });

@@ -9,8 +9,8 @@ import type { SettingsChange, TrustQuestion } from "../tui/host.ts";
 type Resolved = Awaited<ReturnType<typeof resolveOptions>>;
 
 export interface SettingsWatch {
-  /** Each question is given once. */
-  toTrustQuestion(found: Resolved): TrustQuestion | undefined;
+  /** Each question is given once, unless `again`. */
+  toTrustQuestion(found: Resolved, again?: boolean): TrustQuestion | undefined;
   /** Hands the session the rules and hooks that are on disk now, as far as they are trusted. It says each thing once. */
   update(session: OpenSession, ask?: (question: TrustQuestion) => Promise<void>): Promise<SettingsChange>;
 }
@@ -57,8 +57,8 @@ export function watchSettings(atStart: Resolved): SettingsWatch {
   const isUnasked = (found: Resolved): boolean =>
     awaitsTrust(found) && !asked.has(findProject(found) + found.untrusted?.digest);
 
-  function toTrustQuestion(found: Resolved): TrustQuestion | undefined {
-    if (!found.untrusted || !isUnasked(found)) return undefined;
+  function toTrustQuestion(found: Resolved, again = false): TrustQuestion | undefined {
+    if (!found.untrusted || !(again || isUnasked(found))) return undefined;
     const [project, { enables, digest }] = [findProject(found), found.untrusted];
     asked.add(project + digest);
     const added = listNewSince(agentHome(), project, enables);

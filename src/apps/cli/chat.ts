@@ -188,7 +188,7 @@ async function hostFor(given: Flags, dir: string | undefined): Promise<Host> {
       const [id, like] = [opened().id, opened().options()];
       leftJobs = opened().listRunningJobs();
       const found = await resolveOptions({}, readEnvironment(), like);
-      return { trust: toTrustQuestion(found), open: () => openAgain(id, like, {}) };
+      return { trust: toTrustQuestion(found, true), open: () => openAgain(id, like, {}) };
     },
     updateSettings: (ask) => update(opened(), ask),
     isWaiting: () => opened().pending().length > 0,

@@ -237,7 +237,7 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
     chooseModel: () => send("/model"),
     showKeys: () => transcript().show(describeKeys),
     pasteImage: () => attempt(draft.pasteImage),
-    quit,
+    quit: () => send("/exit"),
     expand: () => transcript().expand(),
     cycleMode: () => attempt(cycleMode),
     searchHistory: () => attempt(draft.searchHistory),

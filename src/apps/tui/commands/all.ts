@@ -6,7 +6,7 @@ import type { Command } from "./command.ts";
 import { btw, compact, context, recap, retract } from "./context.ts";
 import { diff } from "./diff.ts";
 import { goal } from "./goal.ts";
-import { jobs } from "./jobs.ts";
+import { jobs, mayLeaveJobs } from "./jobs.ts";
 import { loop } from "./loop.ts";
 import { mcp } from "./mcp.ts";
 import { memory, reflect } from "./memory.ts";
@@ -77,7 +77,13 @@ const init: Command = {
   },
 };
 
-const exit: Command = { name: "exit", description: "Leave", run: ({ quit }) => quit() };
+const exit: Command = {
+  name: "exit",
+  description: "Leave",
+  async run(context) {
+    if (await mayLeaveJobs(context)) context.quit();
+  },
+};
 
 export const COMMANDS: Command[] = [
   help,
