@@ -55,7 +55,7 @@ test("a deny rule that comes and goes holds in the sandbox too", async () => {
   w.write({ [SETTINGS]: { permissions: { deny: ["Read(./private/**)"] } } });
   await turn(t, "two", "Second.");
   w.write({ [SETTINGS]: {} });
-  await turn(t, "three", "Third.");
+  await turn(t, "three", /No longer denied or asked about: read\(\S*private.*Third\./s);
   expect([1, 3, 5].map((at) => model.requests[at].result.text.includes("hidden words"))).toEqual([true, false, true]);
 });
 
@@ -87,4 +87,15 @@ test("/reload asks again for trust that was declined", async () => {
   await t.shows("were read again");
   await turn(t, "go", "Listed.");
   expect(w.exists("hooked")).toBe(true);
+});
+
+test("a rule that goes while nobody watches still holds for a loop's prompts", async () => {
+  const w = world({ [SETTINGS]: { permissions: { deny: ["Bash(pwd)"] } } });
+  const lift = () => {
+    w.write({ [SETTINGS]: {} });
+    return say("First.");
+  };
+  const model = await w.model([lift, bash("pwd"), use("job", { id: "loop-1", stop: true }), say("Second.")]);
+  await turn(await openAgent(w), "/loop 1s look", "Second.");
+  expect(model.requests[2].result.text).toContain("bash(pwd) denies it");
 });

@@ -11,7 +11,10 @@ type Resolved = Awaited<ReturnType<typeof resolveOptions>>;
 export interface SettingsWatch {
   /** Each question is given once, unless `again`. */
   toTrustQuestion(found: Resolved, again?: boolean): TrustQuestion | undefined;
-  /** Hands the session the rules and hooks that are on disk now, as far as they are trusted. It says each thing once. */
+  /**
+   * Hands the session the rules and hooks that are on disk now, as far as they are trusted. Without `ask`, only
+   * new deny and ask rules. It says each thing once.
+   */
   update(session: OpenSession, ask?: (question: TrustQuestion) => Promise<void>): Promise<SettingsChange>;
 }
 
@@ -32,7 +35,7 @@ const pickGuards = ({ allow, ask, deny, commandRules, hooks, claudeHooks }: Sett
   claudeHooks,
 });
 
-/** Untrusted settings lack the project's hooks, which may be guards. So until the user decides, nothing is dropped. */
+/** Drops nothing. Untrusted settings lack the project's hooks, which may be guards. */
 const addLimits = (held: Settings, { deny, ask }: Settings): Guards => ({
   ...pickGuards(held),
   deny: [...new Set([...held.deny, ...deny])],
@@ -82,10 +85,12 @@ export function watchSettings(atStart: Resolved): SettingsWatch {
     const found = await readAgain(session);
     if (!found) return { warnings: [] };
     const question = ask && toTrustQuestion(found);
-    if (question) return ask(question).then(() => update(session));
+    if (question) return ask(question).then(() => update(session, ask));
 
     const held = session.settings;
-    const guards = awaitsTrust(found) ? addLimits(held, found.settings) : pickGuards(found.settings);
+    // A switch of branches can take a rule away, so that waits for someone who reads the note.
+    const guards = ask && !awaitsTrust(found) ? pickGuards(found.settings) : addLimits(held, found.settings);
+    const lifted = [...held.deny, ...held.ask].filter((rule) => ![...guards.deny, ...guards.ask].includes(rule));
     const isTaken = differ(listNoteworthy(guards), listNoteworthy(held));
     if (differ(guards, pickGuards(held))) session.replaceGuards(guards);
 
@@ -97,7 +102,7 @@ export function watchSettings(atStart: Resolved): SettingsWatch {
       (text) => !warned.has(text),
     );
     for (const text of warnings) warned.add(text);
-    return { isTaken, left: differ(noticed, before) ? left : undefined, warnings };
+    return { isTaken, lifted, left: differ(noticed, before) ? left : undefined, warnings };
   }
 
   return { toTrustQuestion, update };

@@ -115,6 +115,8 @@ export interface TrustQuestion {
 export interface SettingsChange {
   /** Other deny rules, ask rules or hooks hold now. */
   isTaken?: boolean;
+  /** The deny and ask rules that no longer do. */
+  lifted?: string[];
   /** What the rest of the change waits for. */
   left?: "trust" | "reload";
   warnings: string[];
