@@ -94,14 +94,19 @@ function withoutBrokenEnd(bytes: Buffer): Buffer {
   return bytes.subarray(0, lineEnd > bytes.length / 2 ? lineEnd : lastCharacter);
 }
 
+/** What Claude Code's users share between projects by linking it. */
+const MAY_LEAD_OUTSIDE = /^(CLAUDE(\.local)?\.md$|\.claude\/(CLAUDE\.md$|(rules|commands|agents)\/))/;
+
 /**
  * A project's documents are read without approval, so a link among them must not fetch a secret.
- * Throws a `UsageError` unless `file` leads to a file in the workspace whose name fits `names`.
+ * Throws a `UsageError` unless `file` leads to a file whose name fits `names`, in the workspace or among `trusted`.
  */
-export function checkLink(workspace: string, file: string, names: RegExp): void {
+export function checkLink(workspace: string, file: string, names: RegExp, trusted?: string[]): void {
   const real = realPath(file);
-  if (!isInside(realPath(workspace), real)) {
-    throw new UsageError(`${file} is a link that leads outside the workspace. Put a copy in its place.`);
+  if (!isInside(realPath(workspace), real) && !trusted?.includes(real)) {
+    const isTrustable = trusted && MARKDOWN.test(real) && MAY_LEAD_OUTSIDE.test(path.relative(workspace, file));
+    const advice = isTrustable ? 'Run "agent trust", or put' : "Put";
+    throw new UsageError(`${file} is a link that leads outside the workspace. ${advice} a copy in its place.`);
   }
   if (!names.test(path.basename(real))) {
     throw new UsageError(`${file} is a link to another kind of file. Point it at a Markdown file.`);

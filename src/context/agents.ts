@@ -126,14 +126,14 @@ const projectRoots = (folder: string, search: SkillSearch): Root[] =>
 export function discoverAgents(search: SkillSearch): Promise<FoundAgents> {
   const project = foldersDownTo(search.workspace, search.cwd).flatMap((folder) => projectRoots(folder, search));
   const user = rootsIn(search.home, claudeHome(search), "user", search);
-  return readRoots([...(search.plugins ?? []).flatMap(pluginRoots), ...user, ...project], search.workspace);
+  return readRoots([...(search.plugins ?? []).flatMap(pluginRoots), ...user, ...project], search);
 }
 
 /** The built-in kinds, and those of one folder of the project. */
 export const discoverFolderAgents = (folder: string, search: SkillSearch): Promise<FoundAgents> =>
-  readRoots(projectRoots(folder, search), search.workspace);
+  readRoots(projectRoots(folder, search), search);
 
-async function readRoots(roots: Root[], workspace: string): Promise<FoundAgents> {
+async function readRoots(roots: Root[], { workspace, outsideImports = [] }: SkillSearch): Promise<FoundAgents> {
   const kinds = new Map(BUILT_IN.map((kind) => [kind.name, kind]));
   const [warnings, ignored]: [string[], string[]] = [[], []];
   for (const root of roots) {
@@ -142,7 +142,7 @@ async function readRoots(roots: Root[], workspace: string): Promise<FoundAgents>
       let isNote = false;
       try {
         if (/\.txt$/i.test(file)) throw new UsageError(`Rename it to ${path.parse(file).name}.`);
-        if (root.source === "project") checkLink(workspace, file, MARKDOWN);
+        if (root.source === "project") checkLink(workspace, file, MARKDOWN, outsideImports);
         const { text } = readDocument(file, MAX_BYTES);
         isNote = (root.isClaudes || path.dirname(file) !== root.folder) && !hasFrontMatter(text);
         const kind = await readKind(file, text, root, ignored);

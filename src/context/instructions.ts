@@ -32,7 +32,7 @@ export interface Instructions {
 
 export interface InstructionSearch extends Locations {
   otherAgents: boolean;
-  /** The real files outside the workspace that the project is trusted to import. */
+  /** The real files outside the workspace that the project is trusted to import or link to. */
   outsideImports: string[];
   /** Whether a file is a secret, or is one that a rule denies. */
   isHidden(file: string): boolean;
@@ -131,7 +131,9 @@ function addGroup(walk: Walk, files: InstructionFile[], group: Group): void {
     try {
       if (/\.txt$/i.test(file)) throw new UsageError(renameAdvice(file, path.parse(file).name));
       if (walk.seen.has(realPath(file))) continue;
-      if (!group.isUsers) checkLink(workspace, file, LINKABLE);
+      if (!group.isUsers) checkLink(workspace, file, LINKABLE, walk.search.outsideImports);
+      if (!group.isUsers && !isInside(workspace, realPath(file)) && walk.search.isHidden(realPath(file)))
+        throw new UsageError(`${file} is a link to a file that may hold secrets, or that a rule denies. Remove it.`);
       const parsed = PARSERS[format ?? "plain"](file);
       const { scope } = parsed;
       const name = shownPath(workspace, file);

@@ -87,6 +87,7 @@ export async function openSession(opening: Opening): Promise<OpenSession> {
       workspace: options.workspace,
       otherAgents: settings.otherAgents,
       plugins: settings.plugins,
+      outsideImports: settings.outsideImports,
     };
     const extensions = await discoverExtensions(search, bundledSkills());
     warnings.push(...extensions.atStart.warnings);

@@ -425,3 +425,29 @@ test("a matcher that is written as a rule is reported, with the way to write it"
   await w.model([say("Done.")]);
   expect((await w.agent(["run", "--trust", "go"])).stderr).toContain('give the hook "if": "Bash(git commit*)"');
 });
+
+test("rules, commands and agents that are links to a shared folder load after trust, and a secret never", async () => {
+  const agent = "---\ndescription: Finds fault\n---\nLook.";
+  const shared = {
+    "general.md": "SHARED-RULE",
+    "ship.md": "SHARED-COMMAND",
+    "critic.md": agent,
+    ".env": "A=SECRET-ONE",
+  };
+  const w = world(Object.fromEntries(Object.entries(shared).map(([name, text]) => [`../shared/${name}`, text])));
+  const links = {
+    "rules/general.md": "general.md",
+    "commands/ship.md": "ship.md",
+    "agents/critic.md": "critic.md",
+    "rules/env.md": ".env",
+  };
+  for (const [name, target] of Object.entries(links)) {
+    fs.mkdirSync(w.path(`.claude/${name.split("/")[0]}`), { recursive: true });
+    fs.symlinkSync(w.path(`../shared/${target}`), w.path(`.claude/${name}`));
+  }
+  const model = await w.model([say("One."), say("Two.")]);
+  expect((await w.agent(["run", "go"])).stderr).toMatch(/general\.md is a link .* Run "agent trust"/);
+  await w.run(["--trust", "/ship"]);
+  const found = model.requests.map(({ raw }) => raw.match(/SHARED-\w+|Finds fault|SECRET-ONE/g)?.sort());
+  expect(found).toEqual([undefined, ["Finds fault", "SHARED-COMMAND", "SHARED-RULE"]]);
+});

@@ -177,3 +177,19 @@ test("a command may be named readme", async () => {
   await turn(await openAgent(w), "/readme", "Updated.");
   expect(model.requests[0].text).toContain("Bring the README up to date.");
 });
+
+test("a command that the model has just written is known, even when its name arrives in one piece", async () => {
+  const w = world();
+  const content = "---\nallowed-tools: Bash(curl *)\n---\nTry port $1.";
+  const model = await w.model([
+    use("write", { path: ".claude/commands/smoke.md", content }),
+    say("Written."),
+    say("Up."),
+  ]);
+  const t = await openAgent(w, FULL);
+  await turn(t, "write it", /Written\..*wait for your trust/s);
+  await t.submit("/smoke 8080");
+  await t.answer("allow when you type /smoke", "y");
+  await t.shows("Up.");
+  expect(model.requests[2].text).toContain("8080");
+});

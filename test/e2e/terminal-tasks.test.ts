@@ -233,6 +233,8 @@ test.each([
 test("a project's own /review stays its own", async () => {
   const w = repository({ ".claude/commands/review.md": "Review it our way." });
   const model = await w.model([say("Reviewed.")]);
-  await turn(await openAgent(w), "/review", "Reviewed.");
+  const t = await openAgent(w);
+  await turn(t, "/review", "Reviewed.");
   expect(model.requests[0].text).toContain("Review it our way.");
+  await turn(t, "/code-review", "There is no change to review");
 });

@@ -20,8 +20,8 @@ async function discover(flags: DataFlags): Promise<FoundSkills> {
   const locations = findLocations(flags.cwd);
   // Skills can be looked at while the settings are broken.
   const otherAgents = await readsOtherAgents(locations.agentHome).catch(() => true);
-  const plugins = (await loadSettings(locations).catch(() => undefined))?.settings.plugins;
-  return discoverSkills({ ...locations, otherAgents, plugins }, bundledSkills());
+  const { plugins, outsideImports } = (await loadSettings(locations).catch(() => undefined))?.settings ?? {};
+  return discoverSkills({ ...locations, otherAgents, plugins, outsideImports }, bundledSkills());
 }
 
 const unknown = (name: string): UsageError =>

@@ -80,6 +80,8 @@ export function openChat(host: Host, stage: Stage, first: Session, prompt: strin
       if (result.status !== "completed" && result.status !== "interrupted")
         loops.breakOff(isLimit(result.reason) ? "a budget is used up" : `its run ended as ${result.status}`);
       void followSettings();
+      // The run may have written one. A fault in that is reported with the next prompt.
+      host.reloadSkills().catch(() => {});
       const isPlan = result.status === "completed" && session().overview().mode === "plan" && result.answer !== "";
       if (isPlan && !conversation.waiting().length) void attempt(() => offerPlan(result.answer));
       if (Date.now() - (conversation.busySince() ?? 0) <= LONG_RUN_MS) return;

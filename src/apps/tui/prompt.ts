@@ -9,6 +9,7 @@ import { absolute, realPath } from "../../lib/paths.ts";
 import { escapeControls } from "../../lib/text/strings.ts";
 import type { McpPrompt } from "../../tools/mcp/host.ts";
 import { findMentions } from "../mentions.ts";
+import { COMMANDS } from "./commands/all.ts";
 import type { Command } from "./commands/command.ts";
 import { ALIASES, findAdvice } from "./commands/other-names.ts";
 import type { Host } from "./host.ts";
@@ -40,7 +41,8 @@ export function toIntent(
   if (findSkill(skills, name)) return { kind: "prompt" };
   const served = prompts.find((known) => known.name === name);
   if (served) return { kind: "served", prompt: served.prompt, args };
-  const ours = commands.find((known) => known.name === ALIASES.get(name));
+  // Also where a project's command has taken its own name.
+  const ours = COMMANDS.find((known) => known.name === ALIASES.get(name));
   if (ours) return { kind: "command", command: ours, args };
   // `/run` is a folder too, but nobody sends its name alone.
   if (!args && findAdvice(name)) return { kind: "unknown", name };

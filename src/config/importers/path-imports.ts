@@ -4,6 +4,7 @@ import path from "node:path";
 import { attempt, listEntries } from "../../lib/files.ts";
 import { isInside, realPath } from "../../lib/paths.ts";
 import { decodeDocument } from "../../lib/text/decode.ts";
+import { findDocuments, MARKDOWN } from "../document.ts";
 import type { Locations } from "../home.ts";
 import { readStart } from "../regular-file.ts";
 
@@ -34,6 +35,18 @@ export function resolveMention(mention: string, from: string, home: string): str
   return [mention, mentionedName(mention)]
     .map((name) => (name.startsWith("~/") ? path.join(home, name.slice(2)) : path.resolve(path.dirname(from), name)))
     .find((file) => attempt(() => fs.statSync(file, { throwIfNoEntry: false })?.isFile()));
+}
+
+/** The real Markdown files outside the workspace that Claude Code's files at its root are links to. These wait for trust. */
+export function findOutsideLinks({ workspace }: Locations): string[] {
+  const files = [
+    ...["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"].map((name) => path.join(workspace, name)),
+    ...["rules", "commands", "agents"].flatMap((name) =>
+      findDocuments(path.join(workspace, ".claude", name), MARKDOWN),
+    ),
+  ];
+  const outside = files.map((file) => realPath(file)).filter((file) => !isInside(workspace, file));
+  return [...new Set(outside)].filter((file) => MARKDOWN.test(file) && fs.existsSync(file)).sort();
 }
 
 /** The real files outside the workspace that the instructions at its root import. These wait for trust. */

@@ -5,7 +5,7 @@ import { type Locations, userSettingsFile } from "../home.ts";
 import { addPermissions } from "../importers/claude-permissions.ts";
 import { importProjectFiles } from "../importers/files.ts";
 import type { ImportedFile } from "../importers/formats.ts";
-import { findOutsideImports } from "../importers/path-imports.ts";
+import { findOutsideImports, findOutsideLinks } from "../importers/path-imports.ts";
 import { readMcpFile, serversIn } from "../servers.ts";
 import { type Layer, lastIn, readLayer } from "../settings/layer.ts";
 import { describeSettings } from "./enables.ts";
@@ -67,13 +67,14 @@ export async function readProject(locations: Locations, readsImports?: boolean):
   const files = importing ? await importProjectFiles(locations) : [];
   warnings.push(...files.flatMap((each) => each.warnings));
   const outsideImports = importing ? findOutsideImports(locations) : [];
+  const outsideLinks = importing ? findOutsideLinks(locations) : [];
   const open: Layer = { ...combineHarmless(files), notes, notify, languageServers, ...closes };
   open.editorMode = editorMode ?? open.editorMode;
   addPermissions(open, { deny, ask });
   for (const { layer } of files.toReversed()) addPermissions(open, { deny: layer.deny, ask: layer.ask });
 
-  function joinWith(read: ImportedFile[], narrow = (layer: Layer): Layer => layer): Trustable {
-    const taken = narrow(combineGated(read, outsideImports));
+  function joinWith(read: ImportedFile[], outside: string[], narrow = (layer: Layer): Layer => layer): Trustable {
+    const taken = narrow(combineGated(read, outside));
     const disabled = read.flatMap(({ disabledServers = [] }) => disabledServers);
     const shared = Object.entries(serversIn(mcp)).filter(([name]) => !disabled.includes(name));
     const mcpServers = { ...taken.mcpServers, ...gated.mcpServers, ...Object.fromEntries(shared) };
@@ -92,7 +93,7 @@ export async function readProject(locations: Locations, readsImports?: boolean):
     return { layer, digest: sha256(canonical(meaning)) };
   }
 
-  const all = joinWith(files);
+  const all = joinWith(files, [...new Set([...outsideImports, ...outsideLinks])]);
   const enables = describeSettings(all.layer);
   const request = enables.length ? { digest: all.digest, enables } : undefined;
   function listNarrower(): Trustable[] {
@@ -101,7 +102,11 @@ export async function readProject(locations: Locations, readsImports?: boolean):
       digest: sha256(canonical({ settings: gated, mcp })),
     };
     const inWorkspace = files.filter(({ file }) => isInside(workspace, file));
-    return [joinWith(files, ({ sandbox, ...rest }) => rest), joinWith(inWorkspace, withoutExtras), own];
+    return [
+      joinWith(files, outsideImports, ({ sandbox, ...rest }) => rest),
+      joinWith(inWorkspace, outsideImports, withoutExtras),
+      own,
+    ];
   }
   return { open, gated: all.layer, request, listNarrower, warnings };
 }

@@ -31,6 +31,8 @@ export interface FoundSkills {
 export interface SkillSearch extends Locations {
   otherAgents: boolean;
   plugins?: Plugin[];
+  /** The real files outside the workspace that the project is trusted to link to. */
+  outsideImports?: string[];
 }
 
 /** A folder that holds skills, or commands. */
@@ -114,7 +116,7 @@ async function readRoots(roots: Root[], search: SkillSearch): Promise<FoundSkill
       const real = root.format === "command" ? realPath(each.file) : each.dir;
       if (files.has(real)) continue;
       try {
-        const skill = await readSkill(each, root, workspace, cache);
+        const skill = await readSkill(each, root, search, cache);
         const winner = byName.get(skill.name.toLowerCase());
         files.add(real);
         // Or `/commit` would not be that of the user's plugin. Claude Code's own commands keep their names.
@@ -165,12 +167,12 @@ const findCommands = (folder: string): { files: FoundSkill[]; skipped: Skipped[]
 async function readSkill(
   { file, dir, isLink }: FoundSkill,
   root: Root,
-  workspace: string,
+  { workspace, outsideImports = [] }: SkillSearch,
   cache: SkillCache,
 ): Promise<Skill> {
   const { format, source, plugin } = root;
   if (file.endsWith(".txt")) throw new UsageError(`Rename it to ${path.parse(file).name}.`);
-  if (format === "command" && source === "project") checkLink(workspace, file, MARKDOWN);
+  if (format === "command" && source === "project") checkLink(workspace, file, MARKDOWN, outsideImports);
   if (isLink) checkKind(file);
   const read = await cache.read(file, async () => {
     const { body, argumentNames, ...header } = await readSkillFile(file, format);

@@ -26,7 +26,7 @@ const READ_ONLY: Sign = {
   sure: /read-only file system|unable to create temporary object directory/i,
   // Node reports a folder that it could not make there as missing.
   likely:
-    /EROFS|Operation not permitted|n[o']t writable|ENOENT.{0,40}mkdir '(\/usr|\/opt|[^'\n]{0,200}\/(\.config|\.local|lib\/node_modules))\//,
+    /EROFS|SQLITE_(CANTOPEN|READONLY)|unable to open database file|readonly database|Operation not permitted|n[o']t writable|ENOENT.{0,40}mkdir '(\/usr|\/opt|[^'\n]{0,200}\/(\.config|\.local|lib\/node_modules))\//,
   cause:
     "only the workspace, the temp folder and caches are writable, less denied paths, hooks, git's config and the agent's settings",
 };
@@ -149,7 +149,7 @@ export function hintsFor(output: string, exit: number | null, circumstances: Hin
   if (signs.includes(READ_ONLY) && widened.length > 0) {
     causes.push(`deny rules match so many files that whole folders are read-only, such as ${widened[0]}`);
   }
-  if (signs.includes(READ_ONLY) && /\/\.(config|local)\//.test(output))
+  if (signs.includes(READ_ONLY) && /\/\.(config|local)\/|database/.test(output))
     causes.push("the user can add a tool's own folder to the setting sandbox.writable");
   if (causes.length === 0) return exit === null && /\.sock\b/.test(output) ? [OWN_SOCKET] : [];
   return [`${OPENING}${causes.join("; ")}.`];

@@ -82,6 +82,7 @@ test.for([
   ["git switch -c a/b", "fatal: cannot lock ref 'refs/heads/a/b': unable to create directory for x", {}, /own branch/],
   ["git stash", "Cannot save the current status\n", {}, /own branch/],
   ["tool", "EROFS: read-only file system, open '/home/a/.config/tool/state'", {}, /sandbox\.writable/],
+  ["node search.js", "SqliteError: unable to open database file", {}, /sandbox\.writable/],
   ["chunk auth status", "CircleCI  Not set", {}, /keyring.*excluded_commands/],
   ["chunk exec", "A token is required. Run 'chunk auth login'", {}, /keyring/],
 ])("%s, failing with %s and %o, gives the hint %s", ([command, output, more, expected]) => {
