@@ -2,6 +2,7 @@
 
 import fs from "node:fs";
 import { isInside, realPath, shownPath } from "../lib/paths.ts";
+import { isLent } from "../workspace/commands/tmp.ts";
 import { denial, fileConcern, filesUnder, findRoot, isHidden } from "./files.ts";
 import type { Concern, Policy } from "./policy.ts";
 import { rulesFor } from "./rules.ts";
@@ -28,7 +29,8 @@ export async function pathConcerns(
   const real = realPath(path);
   const shown = shownPath(policy.workspace, real);
   const concern = fileConcern(path, changes ? "write" : access === "list" ? "list" : "read", "bash", policy);
-  const held = confinement === "none" ? undefined : heldRisk(part, use, concern, confinement, policy);
+  const lent = access === "read" && concern.risk === "high" && isLent(real, policy.sandbox.tmp) ? "read" : undefined;
+  const held = confinement === "none" ? lent : heldRisk(part, use, concern, confinement, policy);
   if (held) {
     const writes = changes && findRoot(real, policy) !== undefined;
     return [{ ...concern, risk: held, why: `${changes ? "changes" : "reads"} ${shown}`, writes, instead: undefined }];

@@ -193,3 +193,12 @@ test("a command that the model has just written is known, even when its name arr
   await t.shows("Up.");
   expect(model.requests[2].text).toContain("8080");
 });
+
+test("/diff keeps the file after one whose hunk ends with a blank line", async () => {
+  const w = world({ "a.txt": "a\nb\nc\n\nz\n", "b.txt": "old\n" });
+  await w.model([use("bash", { command: "sed -i s/a/A/ a.txt; echo new > b.txt" }), say("Done.")]);
+  const t = await openAgent(w, FULL);
+  await turn(t, "go", "Done.");
+  await turn(t, "/diff", /2 files \+2 −2.*b\.txt/s);
+  expect(t.text()).not.toContain("++ b/");
+});

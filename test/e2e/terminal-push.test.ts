@@ -114,3 +114,14 @@ test("a push with a lease can be allowed for good, and a plain force push cannot
   await t.shows(/--force origin.*Type yes/s);
   expect(w.git("-C", "../remote.git", "log", "--format=%s", "main")).toBe("start\n");
 });
+
+test("an allowed gh command reads a body that the model has left in /tmp, unasked", async (context) => {
+  const w = committed(context, { "../bin/gh": '#!/bin/sh\ncat "$4"' });
+  fs.chmodSync(w.path("../bin/gh"), 0o755);
+  w.env.PATH = `${w.path("../bin")}:${w.env.PATH}`;
+  const body = `/tmp/${crypto.randomUUID()}.md`;
+  const create = bash(`gh pr create --body-file ${body} && cat ${body} | head -1`);
+  const model = await w.model([bash(`echo the-body > ${body}`), create, say("Opened.")]);
+  await turn(await openAgent(w, ["--mode", "auto", "--allow", "bash(gh pr create *)"]), "go", "Opened.");
+  expect(model.requests[2].result.text.match(/^the-body$/gm)).toHaveLength(2);
+});

@@ -39,6 +39,10 @@ export function lendTmpFiles(command: string, tmp: string): () => void {
   };
 }
 
+/** Whether a command outside the sandbox would find the session's own file under this name. */
+export const isLent = (name: string, tmp: string): boolean =>
+  path.dirname(name) === "/tmp" && !tryStat(name) && tryStat(path.join(tmp, path.basename(name)))?.isFile() === true;
+
 /** Follows no link on either side, since commands can make links. */
 function copy(from: string, to: string): boolean {
   const stats = tryStat(from);
@@ -73,7 +77,6 @@ export function withRealTmpNames(command: string, tmp: string): string {
   if (shellWord(tmp) !== tmp) return command;
   return command.replace(TMP_NAME, (name) => {
     const real = path.join(tmp, name.slice("/tmp".length));
-    const isLent = path.dirname(real) === tmp && tryStat(real)?.isFile();
-    return !isLent && !tryStat(name) && tryStat(real) && isInside(tmp, realPath(real)) ? real : name;
+    return !isLent(name, tmp) && !tryStat(name) && tryStat(real) && isInside(tmp, realPath(real)) ? real : name;
   });
 }

@@ -13,7 +13,8 @@ export async function buildDiff(snapshots: Snapshots, changes: FileChange[]): Pr
       after && after.mode !== (before?.mode ?? "100644")
         ? `${path}: mode ${before?.mode ?? "none"} → ${after.mode}`
         : "";
-    diffs.push(unifiedDiff(path, old, fresh).trimEnd(), special);
+    // A blank line of context is a space, without which a hunk would run on into the next file.
+    diffs.push(unifiedDiff(path, old, fresh).replace(/\n$/, ""), special);
   }
   return diffs.filter(Boolean).join("\n");
 }
