@@ -120,9 +120,12 @@ async function likelyConcerns(command: string, analysis: Analysis, cwd: string, 
   const written = await lineConcerns(command, analysis, setting);
   if (setting.confinement === "none") return written;
   const filled = withKnownVariables(command);
-  if (filled === command && (written.every(isSafe) || !/\bcd\b/.test(command))) return written;
+  // Or `cd web && npm test; cd ../api && go test` would ask about a folder beside the workspace.
+  const followsCd = setting.policy.inTerminal && setting.confinement === "sandbox" && filled === command;
+  if (filled === command && ((written.every(isSafe) && !followsCd) || !/\bcd\b/.test(command))) return written;
   const likely = analyse(filled, cwd, setting.policy.environment, { trustsCd: true });
   const guessed = await lineConcerns(command, likely, setting);
+  if (followsCd && guessed.every(isSafe)) return [...guessed, ...written.filter(({ deniedBy }) => deniedBy)];
   if (setting.policy.mode !== "auto" || !guessed.every(isSafe))
     return [...written, ...guessed.filter((concern) => !isSafe(concern) || concern.deniedBy)];
   return [...guessed, ...written.filter((concern) => isSafe(concern) || concern.deniedBy)];

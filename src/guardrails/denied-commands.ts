@@ -28,6 +28,8 @@ export function deniesCommand(rule: Rule, line: string, parts: CommandPart[]): b
       argv.some(
         (word, at) =>
           (at === 0 || !readOnly) &&
+          // That is uv's own installer, to which a rule against pip is meant to lead.
+          !(word === "pip" && argv[at - 1] === "uv") &&
           wildcard(wanted[0] ?? "", word.slice(word.lastIndexOf("/") + 1)) &&
           hasArguments(wanted, argv.slice(at + 1, at === 0 ? undefined : at + MAX_ARGUMENTS)),
       ),

@@ -143,3 +143,21 @@ test("a deny rule for commands makes no question of a computed redirect, unless 
   const loop = "for s in a b; do echo x > $s.md; done";
   expect([await check(loop), await check(`${loop}; $(cat next)`)]).toEqual(["run", "ask"]);
 });
+
+test("a line that goes from one folder of the workspace to the next asks nothing, and one that leaves it does", async (context) => {
+  needs(context, "bwrap");
+  const w = world({ "web/a.txt": "in-web\n", "api/b.txt": "in-api\n", "../c.txt": "outside\n" });
+  const model = await w.model([bash("cd web && cat a.txt; cat ../api/b.txt"), bash("cd missing; cat ../c.txt")]);
+  const t = await openAgent(w);
+  await t.submit("go");
+  await t.shows(/Allow bash\?.*cd missing/s);
+  expect(model.requests[1].result.text).toBe("in-web\nin-api");
+});
+
+test("a rule against pip leaves uv's own installer alone", async () => {
+  const w = world();
+  const check = async (line) =>
+    (await w.json(["permissions", "check", "--mode", "full", "--deny", "bash(pip install *)", line])).verdict;
+  const lines = ["uv pip install x", "uv run pip install x", "pip install x"];
+  expect(await Promise.all(lines.map(check))).toEqual(["run", "refuse", "refuse"]);
+});
