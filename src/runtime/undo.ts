@@ -135,7 +135,8 @@ export async function sessionDiff(
 ): Promise<string> {
   const { ledger } = journal.state;
   const lastChange = ledger.changes.findLast(({ files }) => files.some(({ ignored }) => !ignored))?.seq ?? 0;
-  const from = only === "last" ? ledger.undoable.findLast((prompt) => prompt < lastChange) : 0;
+  const start = only === "last" ? ledger.undoable.findLast((prompt) => prompt < lastChange) : 0;
+  const from = Math.max(start ?? 0, ledger.clearedAt ?? 0);
   const leftOut = only && checkedOutFiles(ledger, from);
   const changes = netChanges(ledger, from).filter(({ ignored, path }) => !ignored && !leftOut?.has(path));
   return redact(await buildDiff(workspace.snapshots, changes));

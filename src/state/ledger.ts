@@ -48,6 +48,8 @@ export interface Ledger {
   diedAt?: number;
   /** The spans of entries that rewinds have dropped from the conversation. */
   rewound: { from: number; to: number }[];
+  /** Where `/clear` last emptied the conversation and kept the session. */
+  clearedAt?: number;
   /** The windows that models turned out to have, by name. */
   windows: Map<string, number>;
   /** How far each sub-agent's journal has been counted in. */
@@ -125,6 +127,7 @@ export function foldLedger(ledger: Ledger, entry: Entry): void {
       break;
     case "rewind":
       ledger.rewound.push({ from: entry.to, to: entry.seq });
+      if (entry.clears) ledger.clearedAt = entry.seq;
       break;
     case "pending":
       ledger.offered.set(entry.pending.id, entry.pending.rules);

@@ -462,15 +462,19 @@ test("-r takes a session's name", async () => {
 
 test("/clear keeps a job running and the old conversation stored, and /resume asks before it ends the job", async () => {
   const w = world({ "CLAUDE.md": "Be brief." });
-  const start = bash("echo x >> log; sleep 60", { background: true });
+  const start = useAll(
+    ["write", { path: "old.txt", content: "old" }],
+    ["bash", { command: "echo x >> ../log; sleep 60", background: true }],
+  );
   const model = await w.model([start, say("Started."), use("job", { id: 1 }), say("Afresh.")]);
   const t = await openAgent(w, FULL);
   await turn(t, "start the heron", "Started.");
   await turn(t, "/clear", /New conversation.*Still running: 1 job/s);
+  await turn(t, "/diff", "The agent has changed nothing.");
   await turn(t, "next", "Afresh.");
   expect(model.requests[2].raw).not.toContain("heron");
   expect(model.requests[2].raw).toMatch(/Be brief.*running already.*job 1: echo x/s);
-  expect([w.read("log"), model.requests[3].result.text]).toEqual(["x\n", expect.stringContaining("still running")]);
+  expect([w.read("../log"), model.requests[3].result.text]).toEqual(["x\n", expect.stringContaining("still running")]);
   expect((await w.json(["sessions", "list"])).map(({ title }) => title)).toEqual(["next", "start the heron"]);
   await t.submit("/resume start the heron");
   await t.answer("These jobs end with this session", "y");
