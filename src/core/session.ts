@@ -73,6 +73,8 @@ export interface BackgroundJob {
   running: boolean;
   /** Once it has ended, though a daemon that it started may keep it `running`. Null if it was stopped. */
   exit?: number | null;
+  /** It exited with 0, though a part of its pipeline failed. */
+  hidesFailure?: boolean;
   /** The end of its output, redacted. */
   recentOutput: string;
 }

@@ -64,8 +64,9 @@ function heldRisk(
     return undefined;
 
   const isPrivate = confinement === "sandbox" && isInside("/tmp", real) && !fs.existsSync(real);
-  const isOpen =
-    risk === "high" && ["/tmp", ...policy.sandbox.writable].some((folder) => isInside(realPath(folder), real));
+  // Undo holds nothing in a writable folder. Only where a person is there, since a script must not come to pause.
+  const writable = access === "delete" && policy.inTerminal && fs.existsSync(real) ? [] : policy.sandbox.writable;
+  const isOpen = risk === "high" && ["/tmp", ...writable].some((folder) => isInside(realPath(folder), real));
   if (isPrivate || isOpen) return changes ? "reversible" : "read";
   if (risk === "critical") return undefined;
   const isCache = CACHES.some((name) => isInside(realPath(`${policy.environment.home}/${name}`), real));

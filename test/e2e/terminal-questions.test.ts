@@ -1,5 +1,6 @@
 // Questions that come at an odd moment, and those that one answer should settle.
-import { expect, test } from "vitest";
+import fs from "node:fs";
+import { expect, onTestFinished, test } from "vitest";
 import { callToHost } from "../support/hosts.ts";
 import { bash, deferred, say, use } from "../support/model.ts";
 import { needs, until } from "../support/scratch.ts";
@@ -160,4 +161,26 @@ test("a rule against pip leaves uv's own installer alone", async () => {
     (await w.json(["permissions", "check", "--mode", "full", "--deny", "bash(pip install *)", line])).verdict;
   const lines = ["uv pip install x", "uv run pip install x", "pip install x"];
   expect(await Promise.all(lines.map(check))).toEqual(["run", "refuse", "refuse"]);
+});
+
+test("a writable folder takes a new file unasked, but a deletion there asks", async (context) => {
+  needs(context, "bwrap");
+  const w = world();
+  const data = fs.mkdtempSync("/var/tmp/agent-data-");
+  onTestFinished(() => fs.rmSync(data, { recursive: true }));
+  w.settings({ sandbox: { writable: [data] } });
+  await w.model([bash(`echo kept > ${data}/db`), bash(`rm ${data}/db`)]);
+  const t = await openAgent(w, ["--mode", "auto"]);
+  await t.submit("go");
+  await t.shows(/Allow bash\?.*high.*rm /s);
+  expect(fs.readFileSync(`${data}/db`, "utf8")).toBe("kept\n");
+});
+
+test("a job whose pipeline hides a failure gets no tick", async () => {
+  const w = world({ "test.sh": "until [ -e go ]; do sleep .1; done; exit 1" });
+  await w.model([bash("sh test.sh | tail -1", { background: true }), say("Started."), say("It failed.")]);
+  const t = await openAgent(w, ["--mode", "full"]);
+  await turn(t, "go", "Started.");
+  w.write({ go: "" });
+  await t.shows("! Job 1 ended with exit 0, though a part of it failed");
 });

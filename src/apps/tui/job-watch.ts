@@ -22,10 +22,14 @@ export function watchJobs({ jobs, note, isIdle, onEnded }: JobHooks): JobWatch {
   let hasEnded = false;
   return {
     follow() {
-      for (const { id, command, exit } of jobs()) {
+      for (const { id, command, exit, hidesFailure } of jobs()) {
         if (typeof exit !== "number" || reported.has(id)) continue;
         reported.add(id);
-        note(exit ? "warning" : "success", `Job ${id} ended with exit ${exit}: ${oneLine(command, 60)} · see /jobs`);
+        const how = `exit ${exit}${hidesFailure ? ", though a part of it failed" : ""}`;
+        note(
+          exit || hidesFailure ? "warning" : "success",
+          `Job ${id} ended with ${how}: ${oneLine(command, 60)} · see /jobs`,
+        );
         hasEnded = true;
       }
       if (!hasEnded || !isIdle()) return;
