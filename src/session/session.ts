@@ -131,13 +131,11 @@ export function createSession(agent: Agent, wiring: Wiring): OpenSession {
     },
     rename: (name) => journal.append({ type: "name", name: agent.redact(name) }),
     jobs: () =>
-      workspace.shell
-        .jobs()
-        .map(({ readParts, spec, ...job }) => ({
-          ...job,
-          command: agent.redact(job.command),
-          hidesFailure: job.exit === 0 && Boolean(readParts()?.failedPart?.exit),
-        })),
+      workspace.shell.jobs().map(({ readParts, spec, ...job }) => ({
+        ...job,
+        command: agent.redact(job.command),
+        hidesFailure: job.exit === 0 && Boolean(readParts()?.failedPart?.exit),
+      })),
     async stopJob(id) {
       await workspace.shell.stopJob(String(id));
       // During a run the context must not change under a request. The model finds out when it next looks at the job.
