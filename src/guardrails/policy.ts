@@ -25,7 +25,7 @@ export interface Policy {
   isInstalled(path: string): boolean;
   /** Whether a file with a secret's name holds only what sandboxed commands put there. */
   isGenerated(path: string): boolean;
-  /** Whether such a file seems to hold only a project's settings. */
+  /** Whether such a file seems to hold only a project's settings or test data. */
   classifyTracked(path: string): TrackedKind | undefined;
   /** Nobody will be asked: what would ask is refused. */
   unattended: boolean;

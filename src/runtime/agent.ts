@@ -24,7 +24,7 @@ import type { McpHost } from "../tools/mcp/host.ts";
 import type { Shell } from "../workspace/commands/shell-types.ts";
 import type { Snapshots } from "../workspace/snapshots/snapshots.ts";
 
-/** What one agent is made of. It is built once and never changed: all that changes is in the journal. */
+/** What one agent is made of. It is built once: what changes is in the journal, but for rules and hooks. */
 export interface Agent {
   readonly role: Role;
   /** Its rules and hooks may be replaced, so look them up when they are needed. */

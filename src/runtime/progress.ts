@@ -9,7 +9,7 @@ import { restsOnChange } from "../state/evidence.ts";
 export const WARN_AFTER = 3;
 const STOP_AFTER = 7;
 const LONGEST_CYCLE = 13;
-/** The same for a look at something elsewhere, such as CI, with at most a wait between two looks. */
+/** In place of `STOP_AFTER` for a look at something elsewhere, such as CI, with at most a wait between two looks. */
 export const STOP_POLLING_AFTER = 17;
 const LOOKS_ELSEWHERE = /^(mcp__|call_tool$|web_fetch$|job$)/;
 const WAITS_OR_LOOKS = /(^|[;&|]\s*)(sleep|gh|glab|curl|kubectl) /;

@@ -22,12 +22,7 @@ const BLANK = { title: "", cwd: "", workspace: "", model: "", steps: 0, cost_usd
 
 function readOutline(dir: string): Outline {
   const { entries: all, state } = readSession(dir);
-  const entries = all.slice(
-    Math.max(
-      0,
-      all.findLastIndex((entry) => entry.type === "rewind" && entry.clears),
-    ),
-  );
+  const entries = all.filter(({ seq }) => seq >= (state.ledger.clearedAt ?? 0));
   const { options, ending, steps, cost, unpriced, clock, addedDirs } = state.ledger;
   const first = entries.find((entry) => entry.type === "prompt") ?? entries.find((entry) => entry.type === "shell");
   return {

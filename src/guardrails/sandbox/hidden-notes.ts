@@ -17,7 +17,12 @@ type Describe = (hidden: string[], command: string, exit: number | null) => stri
 /** Each note is given once, and that on env files once for each kind of command and each that names one. */
 export function createHiddenNotes(git: Git, workspace: string): Describe {
   const told = new Set<string>();
-  const once = (key: string, note: string): string[] => (told.has(key) || !told.add(key) ? [] : [note]);
+
+  function once(key: string, note: string): string[] {
+    if (told.has(key)) return [];
+    told.add(key);
+    return [note];
+  }
 
   /** A server or a build goes on without its variables, and a test fails for what seems another reason. */
   function describeEnvFiles(names: string[], command: string, kind: string): string[] {

@@ -61,13 +61,11 @@ export const mcp: Command = {
     if (!ids.length) throw new UsageError(`There is no MCP server "${name}". /mcp lists them.`);
 
     function list(): void {
-      const [servers, prompts] = [
-        host
-          .mcp()
-          .servers()
-          .filter(({ id }) => ids.includes(id)),
-        promptCommands(host.mcp()),
-      ];
+      const prompts = promptCommands(host.mcp());
+      const servers = host
+        .mcp()
+        .servers()
+        .filter(({ id }) => ids.includes(id));
       show((width) => [
         style.bold("MCP servers"),
         ...servers.flatMap((server) => ["", ...serverLines(server, prompts, name ? Infinity : MAX_NAMES, width)]),

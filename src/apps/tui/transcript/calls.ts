@@ -97,11 +97,11 @@ export function describeResult(
   // A command's output ends with them already.
   const diagnostics = result.command ? "" : (result.diagnostics ?? "");
   const found = diagnostics ? foldedEnd(allLines(diagnostics, width), ERROR_ROWS, width) : [];
-  const lines = [
-    ...head(oneLine(target.trim().replace(/\s*\n\s*/g, " ↵ "), TITLE_ROWS * width), width),
-    ...body(),
-    ...found,
-  ];
+  const joined = target
+    .split("\n")
+    .flatMap((line) => line.trim() || [])
+    .join(" ↵ ");
+  const lines = [...head(oneLine(joined, TITLE_ROWS * width), width), ...body(), ...found];
   return {
     lines,
     isRow: lines.length === 1,
